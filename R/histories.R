@@ -1,0 +1,189 @@
+#' Sets of histories
+#'
+#' A history gives one state to each internal node, in ape's order. [best_history()],
+#' [compute_joint_unc()], [enumerate_histories()] and [as_histories()] all return sets of class
+#' `histories`. `length()` counts the histories of a set, `[` picks among them, and `$` or `[[` gives
+#' the fields that `names()` lists.
+#'
+#' @section Fields:
+#' States are indices into `states`, as in corHMM. An unknown or ambiguous tip is summed out of a
+#' history's probability; where its state is shown, that is the most probable one given its parent.
+#'
+#' * `probability`, `log_probability`: P(history | data), exact. The first underflows on large trees.
+#' * `lnliks`: log P(history, data), with the root prior.
+#' * `count`: how often each history was drawn; `NA` if they were not drawn.
+#' * `weight`: sums to one, and is what every summary uses. It follows `count` for draws and
+#'   `probability` for an enumeration, and is equal for a user's matrix.
+#' * `state_df`, `tip_state_df`: histories by internal nodes, and by tips.
+#' * `sampled_joints`: a list with the `tip.states`, `anc.states` and `lnlik` of each history.
+#' * `best_joint` (`lik.anc.states`, `lik.tip.states`) and `best_lnlik`: the best of all histories,
+#'   whether or not it is in the set. `n_tied` histories are as probable as it.
+#' * `mass`: the probability that the true history is in the set.
+#' * `states`, `fit`: the state names, and the `markov_fit`.
+#'
+#' Histories are stored as their differences from the best one. The tables are built each time they
+#' are asked for, so keep one in a variable if you use it in a loop.
+#'
+#' @param x,object A `histories` object.
+#' @param i Which histories to keep, whose weights are then rescaled; for `[[`, a field's name.
+#' @param nodes The internal nodes to give, by ape's number. By default, all.
+#' @param row.names,optional,... Not used.
+#' @return `as.matrix()` gives state indices, histories by internal nodes. `as.data.frame()` gives a
+#'   row for each `history` and `node`, with the `state`'s name and the history's `weight`.
+#'   `summary()` gives what [summary.markov_fit()] does, with `n_histories` and `mass`.
+#' @examples
+#' outbreak <- example_outbreak()
+#' fit <- fit_markov(outbreak$phy, outbreak$data, trait = "phenotype")
+#' histories <- enumerate_histories(fit, n = 100)
+#' summary(histories)
+#' histories$probability[1:3]
+#' as.matrix(histories[1:3])[, 1:8]
+#' @name histories
+NULL
+
+# `made` comes from Rust's make_histories().
+new_histories <- function(made, fit, method, weight, ...) {
+  if (length(made$count) == 0) made$count <- rep(NA_integer_, length(weight))
+  new_result(c(made, list(weight = weight / sum(weight), method = method, fit = fit, ...)), "histories")
+}
+
+# Fields that are built when they are asked for, from the unclassed object.
+history_fields <- list(
+  best_joint = function(x) {
+    best <- x
+    best[c("store", "ends")] <- list(as.raw(0), 1)
+    list(lik.tip.states = as.vector(tip_states(best)), lik.anc.states = x$best)
+  },
+  best_lnlik = function(x) x$log_total + x$best_log_probability,
+  sampled_joints = function(x) {
+    tips <- unname(tip_states(x))
+    nodes <- unname(node_states(x))
+    lnliks <- history_fields$lnliks(x)
+    lapply(seq_along(lnliks), function(i) list(tip.states = tips[i, ], anc.states = nodes[i, ], lnlik = lnliks[i]))
+  },
+  state_df = function(x) matrix_table(node_states(x)),
+  tip_state_df = function(x) matrix_table(tip_states(x)),
+  lnliks = function(x) x$log_total + x$log_probability,
+  count = function(x) x$count,
+  probability = function(x) exp(x$log_probability),
+  log_probability = function(x) x$log_probability,
+  weight = function(x) x$weight,
+  mass = function(x) exp(log_mass(x)),
+  n_tied = function(x) x$n_tied,
+  states = function(x) x$fit$states,
+  fit = function(x) x$fit
+)
+
+log_sum_exp <- function(x) {
+  top <- max(x, -Inf)
+  if (is.finite(top)) top + log(sum(exp(x - top))) else top
+}
+
+log_mass <- function(x) {
+  min(0, log_sum_exp(x$log_probability[call_rust(rs_first_of_each, histories = x)]))
+}
+
+node_states <- function(x, nodes = inner_nodes(x$fit$phy)) {
+  states <- call_rust(rs_node_states, histories = x, nodes = nodes)
+  dim(states) <- c(length(x$ends), length(nodes))
+  dimnames(states) <- list(NULL, as.character(nodes))
+  states
+}
+
+tip_states <- function(x) {
+  states <- call_rust(rs_tip_states, histories = x)
+  dim(states) <- c(length(x$ends), n_tips(x$fit$phy))
+  dimnames(states) <- list(NULL, x$fit$phy$tip.label)
+  states
+}
+
+# Internal nodes x states: the share of the weight that has each state.
+state_frequencies <- function(x, weight = x$weight) {
+  node_matrix(call_rust(rs_frequencies, histories = x, weight = as.double(weight)), x$fit)
+}
+
+#' @export
+length.histories <- function(x) length(.subset2(x, "ends"))
+
+#' @export
+names.histories <- function(x) names(history_fields)
+
+#' @importFrom utils .DollarNames
+#' @export
+.DollarNames.histories <- function(x, pattern = "") grep(pattern, names(x), value = TRUE) # nolint: object_name_linter.
+
+#' @export
+`$.histories` <- function(x, name) x[[name]]
+
+#' @rdname histories
+#' @export
+`[[.histories` <- function(x, i, ...) {
+  if (is.numeric(i)) i <- names(history_fields)[i]
+  if (!is_string(i)) refuse("i", "the name of a field", i)
+  build <- history_fields[[i]]
+  if (is.null(build)) .subset2(x, i) else build(unclass(check_histories(x)))
+}
+
+#' @rdname histories
+#' @export
+`[.histories` <- function(x, i, ...) {
+  if (missing(i)) {
+    return(x)
+  }
+  if (is.character(i)) {
+    return(sapply(i, function(name) x[[name]], simplify = FALSE))
+  }
+  rows <- seq_along(.subset2(check_histories(x), "ends"))[i]
+  if (length(rows) == 0 || anyNA(rows)) {
+    abort("argument", "Pick at least one of the ", counted(length(x), "history", "histories"), ", and none beyond them.")
+  }
+  kept <- unclass(x)
+  kept[c("store", "ends")] <- call_rust(rs_subset, histories = kept, rows = rows)
+  per_history <- c("log_probability", "count", "weight")
+  kept[per_history] <- lapply(kept[per_history], `[`, rows)
+  weight <- if (kept$method == "enumeration") relative_probability(kept) else kept$weight
+  kept$weight <- weight / sum(weight)
+  class(kept) <- class(x)
+  kept
+}
+
+relative_probability <- function(x) exp(x$log_probability - max(x$log_probability))
+
+#' @export
+as.list.histories <- function(x, ...) x[names(x)]
+
+#' @importFrom utils str
+#' @export
+str.histories <- function(object, ...) {
+  say(" ", counted(length(object), "history", "histories"), " with the fields ", listed(names(object), 20, FALSE))
+}
+
+#' @export
+all.equal.histories <- function(target, current, ...) all.equal(unclass(target), unclass(current), ...)
+
+#' @rdname histories
+#' @export
+as.matrix.histories <- function(x, nodes = NULL, ...) {
+  x <- unclass(check_histories(x))
+  node_states(x, check_inner_nodes(x$fit$phy, nodes))
+}
+
+check_inner_nodes <- function(phy, nodes, name = "nodes") {
+  if (is.null(nodes)) {
+    return(inner_nodes(phy))
+  }
+  found <- find_nodes(phy, nodes, name)
+  if (any(found <= n_tips(phy)) || anyDuplicated(found) > 0) refuse(name, "different internal nodes", nodes)
+  found
+}
+
+#' @rdname histories
+#' @export
+as.data.frame.histories <- function(x, row.names = NULL, optional = FALSE, nodes = NULL, ...) { # nolint: object_name_linter.
+  nodes <- check_inner_nodes(check_histories(x)$fit$phy, nodes)
+  check_memory(32 * length(x) * length(nodes), "The table of histories and nodes")
+  new_table(list(
+    history = rep(seq_len(length(x)), each = length(nodes)), node = rep(nodes, length(x)),
+    state = x$states[t(node_states(unclass(x), nodes))], weight = rep(x$weight, each = length(nodes))
+  ))
+}

@@ -1,0 +1,36 @@
+#' @section Options:
+#' * `jointasr.threads`: the number of threads. By default, all available cores; one inside
+#'   [parallel::mclapply()]. Results do not depend on it.
+#' * `jointasr.max_memory`: the most bytes that one result may take, 8e9 by default. A call that
+#'   would pass it stops with an error before it allocates.
+#'
+#' @section Errors:
+#' Every error has the class `jointasr_error`, and one of `jointasr_error_argument`, `_tree`,
+#' `_data`, `_model`, `_root`, `_impossible`, `_file`, `_limit` or `_damaged`. Warnings have the
+#' class `jointasr_warning`, and messages `jointasr_message`.
+#'
+#' @section Saving results:
+#' Results are plain R data with a format version. They survive [saveRDS()] and can be sent to
+#' other processes.
+#' @useDynLib jointasr, .registration = TRUE
+#' @keywords internal
+"_PACKAGE"
+
+format_version <- 1L
+max_states <- 1024L
+
+loaded <- new.env(parent = emptyenv())
+
+.onLoad <- function(libname, pkgname) {
+  loaded$process <- Sys.getpid()
+}
+
+# Every result is made here. The attribute makes readRDS() load the package, and with it the methods.
+new_result <- function(fields, class) {
+  fields$format_version <- format_version
+  attr(fields, "package") <- topenv()
+  class(fields) <- class
+  fields
+}
+
+`%||%` <- function(x, y) if (is.null(x)) y else x

@@ -1,0 +1,105 @@
+# Trait data as they arrive: files, tables, matrices and named vectors.
+
+as_text <- function(x) {
+  if (!is.double(x) || is.object(x)) {
+    return(as.character(x))
+  }
+  # as.character() would write 100000 as 1e+05.
+  text <- sprintf("%.15g", x + 0)
+  text[is.na(x)] <- NA
+  text
+}
+
+read_table_file <- function(path) {
+  cannot_read <- function(condition) {
+    abort("file", "Cannot read the table ", quoted(path), ": ", conditionMessage(condition))
+  }
+  file <- check_file(path)
+  warned <- NULL
+  # fread() warns when it drops lines, and must be left to finish.
+  table <- withCallingHandlers(
+    tryCatch(
+      data.table::fread(
+        file = file, header = TRUE, colClasses = "character", encoding = "UTF-8",
+        blank.lines.skip = TRUE, data.table = FALSE, showProgress = FALSE
+      ),
+      error = cannot_read
+    ),
+    warning = function(condition) {
+      warned <<- condition
+      invokeRestart("muffleWarning")
+    }
+  )
+  if (!is.null(warned)) cannot_read(warned)
+  if (!all(vapply(c(list(names(table)), table), function(x) all(validUTF8(x)), NA))) {
+    abort("file", "The table ", quoted(path), " is not UTF-8 text. Save it as \"CSV UTF-8\".")
+  }
+  table
+}
+
+is_likelihood_matrix <- function(data, trait) {
+  is.matrix(data) && is.numeric(data) && ncol(data) > 1 && !is.null(rownames(data)) && is.null(trait)
+}
+
+# The names of the rows, and the columns that hold traits.
+split_table <- function(data, tip_labels, name = "data") {
+  if (is_string(data) && is.null(names(data))) data <- read_table_file(data)
+  if (is.matrix(data)) {
+    columns <- lapply(seq_len(ncol(data)), function(j) data[, j])
+    names(columns) <- colnames(data) %||% paste0("V", seq_along(columns))
+    return(split_columns(columns, rownames(data), tip_labels, name))
+  }
+  if (is.data.frame(data)) {
+    row_names <- if (.row_names_info(data) > 0) rownames(data)
+    return(split_columns(as.list(data), row_names, tip_labels, name))
+  }
+  if (!is.atomic(data) || is.null(names(data))) {
+    abort(
+      "data", "`", name, "` must be a vector named by tip, a table whose first column holds tip ",
+      "names, or the path of such a table, not ", described(data), "."
+    )
+  }
+  list(names = names(data), columns = list(trait = data))
+}
+
+split_columns <- function(columns, row_names, tip_labels, name) {
+  first <- if (length(columns) > 1) as_text(columns[[1]])
+  if (!is.null(row_names)) {
+    n_matched <- function(x) sum(loose_name(unique(x)) %in% loose_name(tip_labels))
+    if (is.null(first) || identical(row_names, tip_labels) && !identical(first, tip_labels) ||
+          n_matched(row_names) > n_matched(first)) {
+      return(list(names = row_names, columns = columns))
+    }
+  }
+  if (is.null(first)) {
+    abort(
+      "data", "`", name, "` needs a column of tip names and a column of states, but has ",
+      counted(length(columns), "column"), if (length(columns) == 1) paste0(": ", quoted(names(columns))), "."
+    )
+  }
+  list(names = first, columns = columns[-1], name_column = names(columns)[1])
+}
+
+pick_traits <- function(table, trait) {
+  columns <- table$columns
+  if (is.numeric(trait)) {
+    # Numbers count the column of names too, as they do in the table itself.
+    at <- match(trait, seq_along(columns) + length(table$name_column))
+  } else if (is.null(trait)) {
+    # Spreadsheets save empty columns to the right of the data.
+    at <- if (length(columns) == 1) 1 else which(vapply(columns, function(x) any(!is.na(x) & x != ""), NA))
+  } else {
+    at <- match(trait, names(columns))
+    if (any(trait %in% names(columns)[duplicated(names(columns))])) {
+      abort("data", "`data` has several columns with the name that `trait` gives: ", listed(trait), ".")
+    }
+  }
+  if (anyNA(at) || length(at) == 0 || anyDuplicated(at) > 0) {
+    abort(
+      "data", "`trait` must name different trait columns of `data`, which has ",
+      listed(names(columns), 20), if (anyNA(at)) paste0(" but not ", listed(trait[is.na(at)])), "."
+    )
+  }
+  if (!all(vapply(columns[at], is.atomic, NA))) abort("data", "A column of states cannot be a list.")
+  columns[at]
+}

@@ -1,0 +1,26 @@
+//! Histories: the best one, draws, complete lists, and their probabilities.
+
+mod best;
+mod chain;
+mod credible;
+mod enumerate;
+mod jump;
+mod min_tree;
+mod pupko;
+mod sample;
+mod score;
+mod set;
+mod tips;
+mod walk;
+
+pub use best::{Best, best_history};
+pub use chain::Chain;
+pub use credible::{CredibleLevel, credible_levels};
+pub use enumerate::{Wanted, enumerate};
+pub use sample::{Sampler, sample};
+pub use score::{Scored, score};
+pub use set::{Difference, HistorySet, Unpacker};
+pub use tips::TipStates;
+
+/// Log probabilities this close are tied: rounding alone can part them.
+pub const TIE: f64 = 1e-9;

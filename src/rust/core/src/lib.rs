@@ -1,0 +1,14 @@
+//! Joint ancestral state reconstruction with exact probabilities.
+//!
+//! This crate knows nothing of R. `docs/architecture.md` maps its modules.
+
+pub mod error;
+pub mod histories;
+pub mod job;
+pub mod model;
+pub mod random;
+pub mod tree;
+pub mod treefile;
+
+pub use error::{Error, ErrorKind, Result};
+pub use job::Job;

@@ -1,0 +1,235 @@
+//! Making sets of histories, and reading them back.
+
+use crate::fitted::{Stored, TraitFields, states_by_position};
+use crate::output::{by_column, counts, history_numbers, integers, node_matrix, numbers, state_number};
+use crate::session::{Session, respond};
+use crate::fields::Fields;
+use extendr_api::prelude::*;
+use jointasr_core::Result;
+use jointasr_core::error::intact;
+use jointasr_core::histories::{
+    Best, Chain, HistorySet, Sampler, Scored, TipStates, Wanted, best_history, credible_levels, enumerate, sample, score,
+};
+use jointasr_core::model::Posterior;
+use jointasr_core::tree::Tree;
+
+pub fn store(set: &HistorySet) -> (Raw, Robj) {
+    (Raw::from_bytes(&set.bytes), numbers(&set.ends.iter().map(|&end| end as f64).collect::<Vec<_>>()))
+}
+
+/// Runs `make` on the fit's posterior, and returns the fields that `new_histories()` takes in R.
+fn make_histories(
+    input: &Fields,
+    session: &Session,
+    make: impl FnOnce(&Posterior) -> Result<(Best, Scored)> + Send,
+) -> Result<List> {
+    let fields = TraitFields::new(input)?;
+    let data = fields.read()?;
+    let (states, best, scored, log_total) = session.run(|job| {
+        data.with_posterior(job, |posterior| {
+            let (best, scored) = make(posterior)?;
+            Ok((history_numbers(posterior.tree(), &best.states), best, scored, posterior.log_total))
+        })
+    })?;
+    let (bytes, ends) = store(&scored.set);
+    Ok(list!(
+        best = integers(&states),
+        best_log_probability = best.log_probability,
+        n_tied = best.n_tied,
+        log_total = log_total,
+        store = bytes,
+        ends = ends,
+        log_probability = numbers(&scored.log_probability),
+        count = counts(scored.count.iter().map(|&count| count as usize))
+    ))
+}
+
+#[extendr]
+fn rs_best(input: Robj) -> Robj {
+    respond(input, |input, session| {
+        make_histories(input, session, |posterior| {
+            let best = best_history(posterior)?;
+            let mut set = HistorySet::new(best.states.clone(), posterior.n_states());
+            set.push(&[]);
+            let log_probability = vec![best.log_probability];
+            Ok((best, Scored { set, log_probability, count: Vec::new() }))
+        })
+    })
+}
+
+#[extendr]
+fn rs_sample(input: Robj) -> Robj {
+    respond(input, |input, session| {
+        let sampler = match input.text("sampler")? {
+            "pupko" => Sampler::Pupko,
+            "marginal" => Sampler::Marginal,
+            _ => Sampler::Posterior,
+        };
+        let (n, seed) = (input.count("n")?, input.seed()?);
+        make_histories(input, session, |posterior| {
+            let best = best_history(posterior)?;
+            let scored = sample(posterior, &best, sampler, n, seed)?;
+            Ok((best, scored))
+        })
+    })
+}
+
+#[extendr]
+fn rs_enumerate(input: Robj) -> Robj {
+    respond(input, |input, session| {
+        let wanted = match (input.optional("n", Fields::count)?, input.optional("mass", Fields::number)?) {
+            (Some(n), _) => Wanted::Top(n),
+            (_, Some(mass)) => Wanted::Mass(mass),
+            _ => Wanted::Within(input.number("delta")?),
+        };
+        let limit = input.count("limit")?;
+        make_histories(input, session, |posterior| {
+            let maximising = posterior.maximising()?;
+            let chain = Chain::cached(&maximising)?;
+            let best = Best::follow(&chain, maximising.log_total - posterior.log_total)?;
+            let scored = enumerate(&chain, &best, wanted, limit)?;
+            Ok((best, scored))
+        })
+    })
+}
+
+/// Scores the rows of a matrix of state numbers.
+#[extendr]
+fn rs_score(input: Robj) -> Robj {
+    respond(input, |input, session| {
+        let (matrix, n) = (input.integers("states")?, input.count("n")?);
+        make_histories(input, session, |posterior| {
+            let (tree, best) = (posterior.tree(), best_history(posterior)?);
+            intact(matrix.len() == n * tree.n_inner(), "matrix of states")?;
+            let mut set = HistorySet::new(best.states.clone(), posterior.n_states());
+            for row in 0..n {
+                posterior.job().check()?;
+                set.push_states(states_by_position(tree, |column| matrix[column * n + row]));
+            }
+            let log_probability = score(&Chain::cached(posterior)?, &best, &set)?;
+            Ok((best, Scored { set, log_probability, count: Vec::new() }))
+        })
+    })
+}
+
+#[extendr]
+fn rs_credible_level(input: Robj) -> Robj {
+    respond(input, |input, session| {
+        let fields = TraitFields::new(input)?;
+        let (data, scores, seed) = (fields.read()?, input.numbers("log_probability")?, input.seed()?);
+        let effort = (input.count("n_exact")?, input.count("n_draws")?);
+        let levels = session.run(|job| data.with_posterior(job, |p| credible_levels(p, scores, effort, seed)))?;
+        let (level, error): (Vec<_>, Vec<_>) = levels.iter().map(|l| (l.level, l.standard_error)).unzip();
+        Ok(list!(level = numbers(&level), standard_error = numbers(&error)))
+    })
+}
+
+/// Runs `work` on the tree and the set of the `histories` field.
+pub fn with_set<T: Send>(
+    input: &Fields,
+    session: &Session,
+    work: impl FnOnce(&Tree, &HistorySet, &jointasr_core::Job) -> Result<T> + Send,
+) -> Result<T> {
+    let histories = input.list("histories")?;
+    let fields = TraitFields::new(&histories)?;
+    let (data, stored) = (fields.read()?, Stored::read(&histories)?);
+    session.run(|job| {
+        let tree = Tree::new(data.edges)?;
+        work(&tree, &stored.set(&tree, data.n_states)?, job)
+    })
+}
+
+/// Histories × the internal `nodes` that are asked for, or all.
+#[extendr]
+fn rs_node_states(input: Robj) -> Robj {
+    respond(input, |input, session| {
+        let nodes = input.integers("nodes")?;
+        let matrix = with_set(input, session, |tree, set, job| {
+            let n = set.len();
+            job.reserve(8.0 * n as f64 * nodes.len() as f64, "The matrix of histories")?;
+            let mut matrix = Vec::with_capacity(n * nodes.len());
+            let mut column_start = vec![None; tree.n_inner()];
+            for &number in nodes {
+                let node = tree.find(number)?;
+                intact(!tree.is_tip(node) && column_start[node].is_none(), "list of nodes")?;
+                column_start[node] = Some(matrix.len());
+                matrix.resize(matrix.len() + n, state_number(set.reference[node.index()]));
+            }
+            let mut differences = Vec::new();
+            for history in 0..n {
+                job.check()?;
+                set.differences(history, &mut differences)?;
+                for (node, state) in differences.drain(..) {
+                    column_start[node].inspect(|start| matrix[start + history] = state_number(state));
+                }
+            }
+            Ok(matrix)
+        })?;
+        Ok(integers(&matrix))
+    })
+}
+
+/// Histories × tips.
+#[extendr]
+fn rs_tip_states(input: Robj) -> Robj {
+    respond(input, |input, session| {
+        let histories = input.list("histories")?;
+        let fields = TraitFields::new(&histories)?;
+        let (data, stored) = (fields.read()?, Stored::read(&histories)?);
+        let matrix = session.run(|job| {
+            data.with_process(job, |process, evidence, _| {
+                let tree = process.layout.tree;
+                let set = stored.set(tree, data.n_states)?;
+                job.reserve(16.0 * set.len() as f64 * tree.n_tips() as f64, "The matrix of tip states")?;
+                let rows: Vec<Vec<i32>> = set.map(job, || TipStates::new(process, &evidence), |tips, _, history| {
+                    let state = |&tip| state_number(tips.most_probable(tip, &history.states));
+                    tree.tips_by_number().iter().map(state).collect()
+                })?;
+                Ok(by_column(&rows.concat(), tree.n_tips(), 0..set.len()))
+            })
+        })?;
+        Ok(integers(&matrix))
+    })
+}
+
+/// Internal nodes × states: the share of `weight` that has each state.
+#[extendr]
+fn rs_frequencies(input: Robj) -> Robj {
+    respond(input, |input, session| {
+        let weights = input.numbers("weight")?;
+        let table = with_set(input, session, |tree, set, _| Ok(node_matrix(tree, &set.frequencies(weights)?)))?;
+        Ok(numbers(&table))
+    })
+}
+
+#[extendr]
+fn rs_subset(input: Robj) -> Robj {
+    respond(input, |input, session| {
+        let rows = input.indices("rows", input.list("histories")?.length("ends"))?;
+        let (bytes, ends) = store(&with_set(input, session, |_, set, _| Ok(set.subset(rows)))?);
+        Ok(list!(store = bytes, ends = ends))
+    })
+}
+
+/// The first of each group of equal histories.
+#[extendr]
+fn rs_first_of_each(input: Robj) -> Robj {
+    respond(input, |input, session| {
+        let firsts = with_set(input, session, |_, set, _| Ok(set.first_of_each()))?;
+        Ok(counts(firsts.into_iter().map(|history| history + 1)))
+    })
+}
+
+extendr_module! {
+    mod histories;
+    fn rs_best;
+    fn rs_sample;
+    fn rs_enumerate;
+    fn rs_score;
+    fn rs_credible_level;
+    fn rs_node_states;
+    fn rs_tip_states;
+    fn rs_frequencies;
+    fn rs_subset;
+    fn rs_first_of_each;
+}
