@@ -6,7 +6,8 @@
 #' @inheritParams marginal_states
 #' @return A [histories] object of length one.
 #' @references Pupko, T., Pe'er, I., Shamir, R. and Graur, D. (2000). A fast algorithm for joint
-#'   reconstruction of ancestral amino acid sequences. *Molecular Biology and Evolution* 17, 890-896.
+#'   reconstruction of ancestral amino acid sequences. *Molecular Biology and Evolution* 17,
+#'   890-896.
 #' @examples
 #' outbreak <- example_outbreak()
 #' fit <- fit_markov(outbreak$phy, outbreak$data, trait = "phenotype")
@@ -46,7 +47,9 @@ find_best <- function(fit) {
 as_histories <- function(states, fit) {
   fit <- check_fit(fit)
   states <- check_state_matrix(states, fit)
-  made <- call_rust(rs_score, fit = fit, states = states, n = nrow(states), .label = "Scoring histories")
+  made <- call_rust(
+    rs_score, fit = fit, states = states, n = nrow(states), .label = "Scoring histories"
+  )
   new_histories(made, fit, "matrix", rep(1, nrow(states)))
 }
 
@@ -55,17 +58,28 @@ check_state_matrix <- function(states, fit) {
     check_same_tree(fit$phy, states$fit$phy, "The fit and the histories")
     states <- matrix(states$states[as.matrix(states)], length(states))
   }
-  if (is.data.frame(states)) states <- as.matrix(states)
-  if (is.factor(states)) states <- stats::setNames(as.character(states), names(states))
-  if (is.atomic(states) && !is.null(states) && !is.matrix(states)) states <- t(states)
+  if (is.data.frame(states)) {
+    states <- as.matrix(states)
+  }
+  if (is.factor(states)) {
+    states <- stats::setNames(as.character(states), names(states))
+  }
+  if (is.atomic(states) && !is.null(states) && !is.matrix(states)) {
+    states <- t(states)
+  }
   if (!is.matrix(states) || ncol(states) != fit$phy$Nnode || nrow(states) == 0) {
     abort(
       "argument", "`states` must have a row for each history, and a column for each of the tree's ",
-      counted(fit$phy$Nnode, "internal node"), if (is.matrix(states)) paste0(", not ", ncol(states)), "."
+      counted(fit$phy$Nnode, "internal node"),
+      if (is.matrix(states)) paste0(", not ", ncol(states)), "."
     )
   }
-  columns <- if (!is.null(colnames(states))) match(as.character(inner_nodes(fit$phy)), colnames(states))
-  if (!anyNA(columns) && is.unsorted(columns)) states <- states[, columns, drop = FALSE]
+  columns <- if (!is.null(colnames(states))) {
+    match(as.character(inner_nodes(fit$phy)), colnames(states))
+  }
+  if (!anyNA(columns) && is.unsorted(columns)) {
+    states <- states[, columns, drop = FALSE]
+  }
   k <- length(fit$states)
   if (is.integer(states) && isTRUE(min(states) >= 1 && max(states) <= k)) {
     return(states)
@@ -73,8 +87,9 @@ check_state_matrix <- function(states, fit) {
   indices <- match(states, if (is.numeric(states)) seq_len(k) else fit$states)
   if (anyNA(indices)) {
     abort(
-      "argument", "`states` must hold indices from 1 to ", k, ", or as text the names ", listed(fit$states, 10),
-      ", not ", listed(unique(states[is.na(indices)]), quote = !is.numeric(states)), "."
+      "argument", "`states` must hold indices from 1 to ", k, ", or as text the names ",
+      listed(fit$states, 10), ", not ",
+      listed(unique(states[is.na(indices)]), quote = !is.numeric(states)), "."
     )
   }
   matrix(indices, nrow(states))

@@ -10,7 +10,11 @@ is_number <- function(x) {
 
 check_number <- function(x, lower = -Inf, upper = Inf, name = deparse(substitute(x))) {
   if (!is_number(x) || x < lower || x > upper) {
-    range <- if (is.finite(upper)) paste("from", lower, "to", upper) else paste("of", lower, "or more")
+    range <- if (is.finite(upper)) {
+      paste("from", lower, "to", upper)
+    } else {
+      paste("of", lower, "or more")
+    }
     refuse(name, paste("a number", range), x)
   }
   as.double(x)
@@ -24,7 +28,9 @@ check_count <- function(x, lower = 1, upper = .Machine$integer.max, name = depar
 }
 
 check_flag <- function(x, name = deparse(substitute(x))) {
-  if (!isTRUE(x) && !isFALSE(x)) refuse(name, "TRUE or FALSE", x)
+  if (!isTRUE(x) && !isFALSE(x)) {
+    refuse(name, "TRUE or FALSE", x)
+  }
   isTRUE(x)
 }
 
@@ -33,7 +39,9 @@ is_string <- function(x) {
 }
 
 check_choice <- function(x, choices, name = deparse(substitute(x))) {
-  if (!is_string(x) || !x %in% choices) refuse(name, paste("one of", listed(choices, 12)), x)
+  if (!is_string(x) || !x %in% choices) {
+    refuse(name, paste("one of", listed(choices, 12)), x)
+  }
   x
 }
 
@@ -41,7 +49,9 @@ check_no_dots <- function(...) {
   if (...length() > 0) {
     given <- ...names() %||% character(...length())
     given[is.na(given) | given == ""] <- "(unnamed)"
-    abort("argument", "Unknown arguments: ", listed(given, quote = FALSE), ". Check their spelling.")
+    abort(
+      "argument", "Unknown arguments: ", listed(given, quote = FALSE), ". Check their spelling."
+    )
   }
 }
 
@@ -53,9 +63,13 @@ check_file <- function(path) {
 }
 
 check_result <- function(x, class, maker, name = deparse(substitute(x))) {
-  if (!inherits(x, class)) refuse(name, paste0("the result of ", maker), x)
+  if (!inherits(x, class)) {
+    refuse(name, paste0("the result of ", maker), x)
+  }
   version <- if (is.list(x)) .subset2(x, "format_version")
-  if (!is_number(version)) damaged("format version")
+  if (!is_number(version)) {
+    damaged("format version")
+  }
   if (version > format_version) {
     abort("damaged", "`", name, "` was saved by a later version of jointasr. Update the package.")
   }
@@ -79,7 +93,9 @@ check_fit <- function(fit, name = deparse(substitute(fit))) {
 
 check_histories <- function(x, name = deparse(substitute(x))) {
   check_result(x, "histories", "compute_joint_unc(), enumerate_histories() or the like", name)
-  if (length(.subset2(x, "weight")) != length(.subset2(x, "ends"))) damaged("list of weights")
+  if (length(.subset2(x, "weight")) != length(.subset2(x, "ends"))) {
+    damaged("list of weights")
+  }
   x
 }
 

@@ -16,28 +16,43 @@
 #' @export
 claim_probability <- function(fit, claim, log = FALSE) {
   fit <- check_fit(fit)
-  claim <- read_claim(claim, fit$phy, fit$states, "claim", rep_len(fit$observed_states, length(fit$states)))
+  claim <- read_claim(
+    claim, fit$phy, fit$states, "claim", rep_len(fit$observed_states, length(fit$states))
+  )
   value <- call_rust(rs_claim, fit = fit, nodes = claim$nodes, allowed = as.integer(claim$allows))
   if (check_flag(log)) value else exp(value)
 }
 
-# The `nodes`, and a states x nodes matrix of what each `allows`. A state also answers to its `alias`.
+# The `nodes`, and a states x nodes matrix of what each `allows`. A state also answers to its
+# `alias`.
 read_claim <- function(claim, phy, states, name, alias = states) {
   if (!(is.atomic(claim) || is.list(claim)) || length(claim) == 0 || is.null(names(claim))) {
-    refuse(name, paste0("states named by node, such as c(\"", n_tips(phy) + 1L, "\" = ", quoted(alias[1]), ")"), claim)
+    refuse(
+      name,
+      paste0(
+        "states named by node, such as c(\"", n_tips(phy) + 1L, "\" = ", quoted(alias[1]), ")"
+      ),
+      claim
+    )
   }
   allowed <- function(value) {
     value <- as_text(value)
-    if (!all(value %in% c(states, alias))) value <- trim(unlist(strsplit(value, "&", fixed = TRUE)))
+    if (!all(value %in% c(states, alias))) {
+      value <- trim(unlist(strsplit(value, "&", fixed = TRUE)))
+    }
     if (length(value) == 0 || !all(value %in% c(states, alias))) {
       abort(
-        "argument", "`", name, "` has states that the model does not: ", listed(setdiff(value, c(states, alias))),
-        ". Its states are ", listed(unique(alias), 10), "."
+        "argument", "`", name, "` has states that the model does not: ",
+        listed(setdiff(value, c(states, alias))), ". Its states are ", listed(unique(alias), 10),
+        "."
       )
     }
     as.double(states %in% value | alias %in% value)
   }
   distinct <- unique(unname(claim))
   allows <- matrix(vapply(distinct, allowed, numeric(length(states))), length(states))
-  list(nodes = find_nodes(phy, names(claim), name), allows = allows[, match(claim, distinct), drop = FALSE])
+  list(
+    nodes = find_nodes(phy, names(claim), name),
+    allows = allows[, match(claim, distinct), drop = FALSE]
+  )
 }

@@ -3,7 +3,9 @@
 fit_from_corhmm <- function(res) {
   needed <- c("phy", "solution", "data.legend", "rate.cat")
   absent <- if (is.list(res)) needed[vapply(res[needed], is.null, NA)] else needed
-  if (length(absent) > 0) abort("damaged", "The corhmm object lacks ", listed(absent), ".")
+  if (length(absent) > 0) {
+    abort("damaged", "The corhmm object lacks ", listed(absent), ".")
+  }
   phy <- check_phylo(res$phy)
   phy$node.label <- NULL
   solution <- check_square(res$solution, "solution")
@@ -14,20 +16,32 @@ fit_from_corhmm <- function(res) {
   fixed <- fixed_by_labels(res$args.list$phy$node.label, phy, observed$states)
   problem <- new_problem(phy, observed, rules, corhmm_root(res$root.p), fixed)
   fog <- res$tip.fog.probs %||% stored_fog(res$args.list$liks, problem)
-  if (any(fog > 0)) problem <- add_fog(problem, fog[seq_along(observed$states)])
+  if (any(fog > 0)) {
+    problem <- add_fog(problem, fog[seq_along(observed$states)])
+  }
   problem$model <- "corHMM's rates"
   solve_problem(problem)
 }
 
 corhmm_root <- function(root) {
-  if (is.null(root)) "flat" else if (!is.character(root)) unname(root) else if (root[1] == "yang") "stationary" else "fitzjohn"
+  if (is.null(root)) {
+    "flat"
+  } else if (!is.character(root)) {
+    unname(root)
+  } else if (root[1] == "yang") {
+    "stationary"
+  } else {
+    "fitzjohn"
+  }
 }
 
 # corHMM's legend holds each tip's states as indices joined by "&".
 corhmm_observations <- function(res, phy, solution) {
   k <- nrow(solution) %/% res$rate.cat
   states <- (rownames(solution) %||% as.character(seq_len(k)))[seq_len(k)]
-  if (res$rate.cat > 1) states <- sub("^R1 ", "", states)
+  if (res$rate.cat > 1) {
+    states <- sub("^R1 ", "", states)
+  }
   cells <- as.character(res$data.legend[[2]])[match(phy$tip.label, res$data.legend[[1]])]
   coded <- code_trait(cells, "data.legend", as.character(seq_len(k)))
   trait_names <- names(res$data)[-1]
@@ -50,14 +64,20 @@ fixed_by_labels <- function(labels, phy, states) {
   }
   fixed <- states[match(labels[at], seq_along(states))]
   if (anyNA(fixed)) {
-    abort("argument", "Node labels that fix nodes must be NA or state numbers from 1 to ", length(states), ".")
+    abort(
+      "argument", "Node labels that fix nodes must be NA or state numbers from 1 to ",
+      length(states), "."
+    )
   }
   stats::setNames(fixed, inner_nodes(phy)[at])
 }
 
-# A given tip fog survives only in the tip likelihoods, at the states that a tip was not reported in.
+# A given tip fog survives only in the tip likelihoods, at the states that a tip was not reported
+# in.
 stored_fog <- function(liks, problem) {
-  if (!is.matrix(liks) || ncol(liks) != length(problem$states) || nrow(liks) < n_tips(problem$phy)) {
+  if (
+    !is.matrix(liks) || ncol(liks) != length(problem$states) || nrow(liks) < n_tips(problem$phy)
+  ) {
     return(NULL)
   }
   evidence <- problem$evidence

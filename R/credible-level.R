@@ -28,9 +28,9 @@ credible_level.markov_fit <- function(x, histories, n_exact = 1e5, n_draws = 1e4
     histories <- as_histories(histories, fit)
   }
   new_levels(call_rust(
-    rs_credible_level,
-    fit = fit, log_probability = histories$log_probability, n_exact = check_count(n_exact, upper = 1e8),
-    n_draws = check_count(n_draws), seed = draw_seed(), .label = "Ranking histories"
+    rs_credible_level, fit = fit, log_probability = histories$log_probability,
+    n_exact = check_count(n_exact, upper = 1e8), n_draws = check_count(n_draws), seed = draw_seed(),
+    .label = "Ranking histories"
   ))
 }
 

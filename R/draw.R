@@ -2,8 +2,8 @@
 
 # Okabe and Ito's colours, then Paul Tol's: both are told apart by colour-blind readers.
 safe_colours <- c(
-  "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#332288",
-  "#999933", "#882255", "#44AA99", "#000000"
+  "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#332288", "#999933",
+  "#882255", "#44AA99", "#000000"
 )
 
 distinct_colours <- function(n) {
@@ -14,8 +14,12 @@ state_colours <- function(states, given = NULL, name = "colors") {
   if (is.null(given)) {
     return(if (length(states) == 2) c("#B3B3B3", "#D55E00") else distinct_colours(length(states)))
   }
-  if (all(states %in% names(given))) given <- given[states]
-  if (length(given) < length(states)) refuse(name, paste(length(states), "colours"), given)
+  if (all(states %in% names(given))) {
+    given <- given[states]
+  }
+  if (length(given) < length(states)) {
+    refuse(name, paste(length(states), "colours"), given)
+  }
   unname(given[seq_along(states)])
 }
 
@@ -46,10 +50,18 @@ draw_tree <- function(drawing, colour = "grey35", clade = NULL, tip_labels = NA,
   size <- graphics::par("pin")
   row_height <- size[2] / length(tips)
   cex <- min(0.8, row_height / graphics::par("csi") * 1.1)
-  if (is.na(tip_labels)) tip_labels <- cex * graphics::par("cex") >= 0.4
-  room <- if (tip_labels) min(0.4, (max(graphics::strwidth(phy$tip.label[tips], "inches", cex)) + 0.12) / size[1]) else 0
+  if (is.na(tip_labels)) {
+    tip_labels <- cex * graphics::par("cex") >= 0.4
+  }
+  room <- if (tip_labels) {
+    min(0.4, (max(graphics::strwidth(phy$tip.label[tips], "inches", cex)) + 0.12) / size[1])
+  } else {
+    0
+  }
   span <- max(diff(range(x[nodes])), 1e-300)
-  graphics::plot.window(x[clade] + c(0, span / (1 - room)), range(y[tips]) + c(-0.5, 0.5), yaxs = "i")
+  graphics::plot.window(
+    x[clade] + c(0, span / (1 - room)), range(y[tips]) + c(-0.5, 0.5), yaxs = "i"
+  )
   colour <- rep_len(colour, length(x))
   # The commonest colour goes first, so that rare states are not painted over.
   below <- nodes[nodes != clade]
@@ -57,9 +69,17 @@ draw_tree <- function(drawing, colour = "grey35", clade = NULL, tip_labels = NA,
   below <- below[order(-tabulate(kind)[kind])]
   above <- drawing$parent[below]
   width <- width %||% max(0.4, min(2, row_height * 45))
-  graphics::segments(x[above], y[above], x[above], y[below], col = colour[above], lwd = width, lend = "square")
-  graphics::segments(x[above], y[below], x[below], y[below], col = colour[below], lwd = width, lend = "butt")
-  if (tip_labels) graphics::text(x[tips], y[tips], phy$tip.label[tips], pos = 4, offset = 0.3, cex = cex, xpd = NA)
+  graphics::segments(
+    x[above], y[above], x[above], y[below], col = colour[above], lwd = width, lend = "square"
+  )
+  graphics::segments(
+    x[above], y[below], x[below], y[below], col = colour[below], lwd = width, lend = "butt"
+  )
+  if (tip_labels) {
+    graphics::text(
+      x[tips], y[tips], phy$tip.label[tips], pos = 4, offset = 0.3, cex = cex, xpd = NA
+    )
+  }
   share_with_ape(drawing)
   invisible(nodes)
 }
@@ -79,7 +99,11 @@ draw_tip_points <- function(drawing, nodes, colour) {
   cex <- max(0.25, min(1, 14 * graphics::par("pin")[2] / length(tips)))
   kind <- match(colour[tips], unique(colour[tips]))
   tips <- tips[order(-tabulate(kind)[kind])]
-  if (length(tips) <= 2e4) graphics::points(drawing$x[tips], drawing$y[tips], pch = 16, col = colour[tips], cex = cex, xpd = NA)
+  if (length(tips) <= 2e4) {
+    graphics::points(
+      drawing$x[tips], drawing$y[tips], pch = 16, col = colour[tips], cex = cex, xpd = NA
+    )
+  }
 }
 
 # Pies of `radius` inches, from a matrix of shares with a row for each.
@@ -92,9 +116,15 @@ draw_pies <- function(x, y, shares, colours, radius, border = "grey20", border_w
     ends <- c(0, cumsum(shares[i, ])) / sum(shares[i, ])
     for (state in which(shares[i, ] > 0.002)) {
       angle <- arc(ends[state], ends[state + 1])
-      graphics::polygon(x[i] + rx * c(0, sin(angle)), y[i] + ry * c(0, cos(angle)), col = colours[state], border = NA, xpd = NA)
+      graphics::polygon(
+        x[i] + rx * c(0, sin(angle)), y[i] + ry * c(0, cos(angle)), col = colours[state],
+        border = NA, xpd = NA
+      )
     }
-    graphics::polygon(x[i] + rx * sin(arc(0, 1)), y[i] + ry * cos(arc(0, 1)), border = border[i], lwd = border_width, xpd = NA)
+    graphics::polygon(
+      x[i] + rx * sin(arc(0, 1)), y[i] + ry * cos(arc(0, 1)), border = border[i],
+      lwd = border_width, xpd = NA
+    )
   }
 }
 
@@ -115,12 +145,18 @@ plan_legend <- function(labels, fill, width = graphics::par("fin")[1], cex = 0.8
   list(labels = labels, fill = fill, cex = cex, row = row, left = left, lines = max(row) + 1.2)
 }
 
-# Draws a planned legend along the bottom of the panel's figure region, or of the whole "ndc" device.
+# Draws a planned legend along the bottom of the panel's figure region, or of the whole "ndc"
+# device.
 draw_legend <- function(plan, region = "nfc") {
   corner <- c(graphics::grconvertX(0, region, "inches"), graphics::grconvertY(0, region, "inches"))
   x <- graphics::grconvertX(corner[1] + 0.25 + plan$left, "inches")
-  y <- graphics::grconvertY(corner[2] + (plan$lines - 0.5 - plan$row) * graphics::par("csi"), "inches")
-  graphics::points(x, y, pch = 22, bg = plan$fill, col = ifelse(is.na(plan$fill), NA, "grey30"), cex = 1.6, lwd = 0.6, xpd = NA)
+  y <- graphics::grconvertY(
+    corner[2] + (plan$lines - 0.5 - plan$row) * graphics::par("csi"), "inches"
+  )
+  graphics::points(
+    x, y, pch = 22, bg = plan$fill, col = ifelse(is.na(plan$fill), NA, "grey30"), cex = 1.6,
+    lwd = 0.6, xpd = NA
+  )
   graphics::text(x, y, plan$labels, pos = 4, offset = 0.6, cex = plan$cex, xpd = NA)
 }
 
@@ -130,8 +166,12 @@ draw_heading <- function(main, note = NULL) {
     room <- graphics::par("fin")[1] - graphics::par("mai")[2] - 0.05
     graphics::par("cex") * cex * min(1, room / graphics::strwidth(text, "inches", cex, font = font))
   }
-  graphics::mtext(main, line = if (is.null(note)) 0.4 else 1.2, adj = 0, font = 2, cex = fitted(main, 1, 2))
-  if (!is.null(note)) graphics::mtext(note, line = 0.3, adj = 0, col = "grey30", cex = fitted(note, 0.8, 1))
+  graphics::mtext(
+    main, line = if (is.null(note)) 0.4 else 1.2, adj = 0, font = 2, cex = fitted(main, 1, 2)
+  )
+  if (!is.null(note)) {
+    graphics::mtext(note, line = 0.3, adj = 0, col = "grey30", cex = fitted(note, 0.8, 1))
+  }
 }
 
 draw_scale <- function() {

@@ -42,8 +42,12 @@ call_rust <- function(binding, ..., .label = "Working", .advice = NULL) {
   if (is.null(reply$kind)) {
     return(reply$value)
   }
-  if (reply$kind == "interrupted") resume_stop(watch$stopped)
-  abort(reply$kind, reply$message, if (reply$kind == "limit" && !is.null(.advice)) paste0("\n", .advice))
+  if (reply$kind == "interrupted") {
+    resume_stop(watch$stopped)
+  }
+  abort(
+    reply$kind, reply$message, if (reply$kind == "limit" && !is.null(.advice)) paste0("\n", .advice)
+  )
 }
 
 show_progress <- function(watch, label, done, total, frame) {
@@ -52,7 +56,9 @@ show_progress <- function(watch, label, done, total, frame) {
     return()
   }
   if (!identical(total, watch$total)) {
-    if (!is.null(watch$bar)) cli::cli_progress_done(watch$bar)
+    if (!is.null(watch$bar)) {
+      cli::cli_progress_done(watch$bar)
+    }
     watch$total <- total
     watch$bar <- cli::cli_progress_bar(label, total = if (total > 0) total else NA, .envir = frame)
   }
@@ -62,7 +68,9 @@ show_progress <- function(watch, label, done, total, frame) {
 
 # Raises again what stopped the work, now that no Rust frame is on the stack.
 resume_stop <- function(condition) {
-  if (inherits(condition, "error")) stop(condition)
+  if (inherits(condition, "error")) {
+    stop(condition)
+  }
   signalCondition(condition %||% structure(list(), class = c("interrupt", "condition")))
   invokeRestart("abort")
 }

@@ -6,7 +6,8 @@
 #' @inheritParams marginal_states
 #' @param delta List all histories within this many log units of the best.
 #' @param n Or list the best `n`, and any that tie with the last.
-#' @param mass Or list the fewest that together have this probability, and any that tie with the last.
+#' @param mass Or list the fewest that together have this probability, and any that tie with the
+#'   last.
 #' @param max_histories Stop with an error, quickly, if the list would be longer than this.
 #' @return A [histories] object. Its `mass` is the probability that it covers.
 #' @inherit compute_joint_unc references
@@ -23,8 +24,10 @@ enumerate_histories <- function(fit, delta = 2, n = NULL, mass = NULL, max_histo
   }
   made <- call_rust(
     rs_enumerate,
-    fit = fit, limit = check_count(max_histories),
-    n = if (!is.null(n)) check_count(n), mass = if (!is.null(mass)) check_number(mass, 0, 1),
+    fit = fit,
+    limit = check_count(max_histories),
+    n = if (!is.null(n)) check_count(n),
+    mass = if (!is.null(mass)) check_number(mass, 0, 1),
     delta = if (is.null(n) && is.null(mass)) check_number(delta, 0),
     .label = "Listing histories",
     .advice = paste(

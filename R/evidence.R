@@ -7,17 +7,22 @@ new_evidence <- function(observed, n_classes, phy, fixed_nodes = NULL) {
   if (length(fixed_nodes) > 0) {
     claim <- read_claim(fixed_nodes, phy, observed$states, "fixed_nodes")
     fixed <- claim$nodes
-    if (any(fixed <= n_tips(phy))) abort("argument", "`fixed_nodes` must name internal nodes, not tips.")
+    if (any(fixed <= n_tips(phy))) {
+      abort("argument", "`fixed_nodes` must name internal nodes, not tips.")
+    }
     allows <- cbind(allows, claim$allows)
   }
-  if (n_classes > 1) allows <- allows[rep(seq_len(nrow(allows)), n_classes), , drop = FALSE]
+  if (n_classes > 1) {
+    allows <- allows[rep(seq_len(nrow(allows)), n_classes), , drop = FALSE]
+  }
   list(
-    support = allows, likelihood = allows, tip_pattern = observed$pattern,
-    fixed_node = fixed, fixed_pattern = ncol(observed$allows) + seq_along(fixed)
+    support = allows, likelihood = allows, tip_pattern = observed$pattern, fixed_node = fixed,
+    fixed_pattern = ncol(observed$allows) + seq_along(fixed)
   )
 }
 
-# How each likelihood grows with the probability that a tip is reported as another state, chosen evenly.
+# How each likelihood grows with the probability that a tip is reported as another state, chosen
+# evenly.
 even_error_slopes <- function(evidence, n_classes) {
   support <- evidence$support
   k <- nrow(support) / n_classes

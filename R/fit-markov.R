@@ -34,8 +34,10 @@
 #'   named by trait.
 #' @param ordered,irreversible Whether a trait changes only to a neighbouring state, and only to a
 #'   later one, in the order of the states.
-#' @param independent For several traits: whether each changes at rates that do not depend on the others.
-#' @param combinations For several traits: `"all"` combinations of their states, or only those `"seen"`.
+#' @param independent For several traits: whether each changes at rates that do not depend on the
+#'   others.
+#' @param combinations For several traits: `"all"` combinations of their states, or only those
+#'   `"seen"`.
 #' @param fixed_nodes States known at internal nodes, named by node: `c("12" = "A")`.
 #' @param tip_error The probability that a tip is reported in a wrong state, any of them equally; or
 #'   `"estimate"`, which looks between 0 and 0.5.
@@ -45,7 +47,8 @@
 #'   of the mean length.
 #' @param start Rates to start from, in the order of [coef()], besides the search's own starts.
 #' @param n_starts The number of the search's own starts. By default it adds starts until most reach
-#'   the same peak, within a budget that shrinks as the problem grows. They use no random numbers of R's.
+#'   the same peak, within a budget that shrinks as the problem grows. They use no random numbers of
+#'   R's.
 #' @param max_steps The most steps from one start.
 #'
 #' @return A `markov_fit`: a list with `loglik`, `Q` (rows are "from"), `states`, `phy`,
@@ -62,12 +65,12 @@
 #' fit <- fit_markov(outbreak$phy, outbreak$data, trait = "phenotype", model = "ARD")
 #' summary(fit)
 #' @export
-fit_markov <- function(phy, data, trait = NULL, model = "ER", root = "flat", rate_classes = 1,
-                       Q = NULL, # nolint: object_name_linter.
-                       ..., states = NULL, ordered = FALSE, irreversible = FALSE,
-                       independent = FALSE, combinations = "all", fixed_nodes = NULL, tip_error = 0,
-                       variable_only = FALSE, min_branch_length = NULL, start = NULL,
-                       n_starts = NULL, max_steps = 5000) {
+fit_markov <- function(
+  phy, data, trait = NULL, model = "ER", root = "flat", rate_classes = 1, Q = NULL, ...,
+  states = NULL, ordered = FALSE, irreversible = FALSE, independent = FALSE, combinations = "all",
+  fixed_nodes = NULL, tip_error = 0, variable_only = FALSE, min_branch_length = NULL, start = NULL,
+  n_starts = NULL, max_steps = 5000
+) {
   check_no_dots(...)
   phy <- check_phylo(phy)
   rules <- rate_rules(model, Q, rate_classes, ordered, irreversible, independent)

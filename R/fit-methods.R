@@ -26,18 +26,28 @@ print.markov_fit <- function(x, ...) {
   check_fit(x)
   root <- if (is.character(x$root)) x$root else "given"
   classes <- if (x$rate_classes > 1) paste0(", ", x$rate_classes, " rate classes")
-  say("Markov model of ", listed(names(x$traits), quote = FALSE), ": ", x$model, classes, ", ", root, " root")
-  say(counted(n_tips(x$phy), "tip"), "; ", counted(length(x$observed_states), "state"), ": ", listed(x$observed_states, 8, FALSE))
+  say(
+    "Markov model of ", listed(names(x$traits), quote = FALSE), ": ", x$model, classes, ", ", root,
+    " root"
+  )
+  say(
+    counted(n_tips(x$phy), "tip"), "; ", counted(length(x$observed_states), "state"), ": ",
+    listed(x$observed_states, 8, FALSE)
+  )
   say(
     "Log-likelihood ", sprintf("%.4f", x$loglik), ", AIC ", sprintf("%.2f", stats::AIC(x)), ", ",
     counted(n_free(x), "free parameter")
   )
   if (length(x$parameters) > 0) {
     say()
-    rates <- list(parameter = names(x$parameters), value = unname(x$parameters), status = unname(x$status))
+    rates <- list(
+      parameter = names(x$parameters), value = unname(x$parameters), status = unname(x$status)
+    )
     print_rows(new_table(rates), 20)
   }
-  for (problem in fit_warnings(x)) say("\n", paste(strwrap(problem), collapse = "\n"))
+  for (problem in fit_warnings(x)) {
+    say("\n", paste(strwrap(problem), collapse = "\n"))
+  }
   invisible(x)
 }
 
@@ -66,13 +76,15 @@ node_table <- function(fit, certainty) {
   tied <- marginals[cbind(rows, certainty$best)] > marginals[cbind(rows, marginal)] - 1e-9
   marginal[tied] <- certainty$best[tied]
   colnames(marginals) <- paste0("p_", fit$states)
-  states <- list(node = inner_nodes(fit$phy), joint = fit$states[certainty$best], marginal = fit$states[marginal])
+  states <- list(
+    node = inner_nodes(fit$phy), joint = fit$states[certainty$best], marginal = fit$states[marginal]
+  )
   new_table(c(states, matrix_table(marginals)))
 }
 
 #' @rdname markov_fit
 #' @export
-as.data.frame.markov_fit <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint: object_name_linter.
+as.data.frame.markov_fit <- function(x, row.names = NULL, optional = FALSE, ...) {
   node_table(x, call_rust(rs_certainty, fit = check_fit(x)))
 }
 
@@ -84,9 +96,9 @@ summary.markov_fit <- function(object, ...) {
   marginal <- max.col(marginals, "first")
   at <- which(marginal != certainty$best)
   differing <- new_table(list(
-    node = n_tips(object$phy) + at,
-    joint = object$states[certainty$best[at]], p_joint = marginals[cbind(at, certainty$best[at])],
-    marginal = object$states[marginal[at]], p_marginal = marginals[cbind(at, marginal[at])]
+    node = n_tips(object$phy) + at, joint = object$states[certainty$best[at]],
+    p_joint = marginals[cbind(at, certainty$best[at])], marginal = object$states[marginal[at]],
+    p_marginal = marginals[cbind(at, marginal[at])]
   ))
   structure(
     list(
@@ -118,6 +130,9 @@ print_certainty <- function(x) {
   if (n == 0) {
     return(say("The best history gives every node its most probable state."))
   }
-  say("At ", counted(n, "node"), " the best history (joint) differs from the most probable state (marginal):")
+  say(
+    "At ", counted(n, "node"),
+    " the best history (joint) differs from the most probable state (marginal):"
+  )
   print_rows(x$disagreements[order(x$disagreements$p_joint), ])
 }

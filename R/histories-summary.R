@@ -8,8 +8,12 @@ print.histories <- function(x, ...) {
   )
   if (length(x) > 1) {
     top <- utils::head(order(-x$log_probability), 5)
-    rows <- list(history = top, probability = format_from_log(x$log_probability[top]), lnlik = x$lnliks[top])
-    if (!anyNA(x$count)) rows$count <- x$count[top]
+    rows <- list(
+      history = top, probability = format_from_log(x$log_probability[top]), lnlik = x$lnliks[top]
+    )
+    if (!anyNA(x$count)) {
+      rows$count <- x$count[top]
+    }
     say("\nThe most probable in the set:")
     print_rows(new_table(rows))
   }
@@ -17,17 +21,20 @@ print.histories <- function(x, ...) {
 }
 
 print_history_set <- function(x) {
-  origin <- switch(x$method,
+  origin <- switch(
+    x$method,
     best = "the best",
     enumeration = "listed best first",
     matrix = "from a matrix",
     paste0("from ", counted(sum(x$count), "draw"), " (", x$method, ")")
   )
   say(
-    counted(length(x), "history", "histories"), " of ", listed(names(x$fit$traits), quote = FALSE), " over ",
-    counted(x$fit$phy$Nnode, "internal node"), ", ", origin, "."
+    counted(length(x), "history", "histories"), " of ", listed(names(x$fit$traits), quote = FALSE),
+    " over ", counted(x$fit$phy$Nnode, "internal node"), ", ", origin, "."
   )
-  if (x$method != "best") say("The set holds a probability of ", format_from_log(log_mass(unclass(x))), ".")
+  if (x$method != "best") {
+    say("The set holds a probability of ", format_from_log(log_mass(unclass(x))), ".")
+  }
 }
 
 #' @rdname histories

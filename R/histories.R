@@ -2,14 +2,15 @@
 #'
 #' A history gives one state to each internal node, in ape's order. [best_history()],
 #' [compute_joint_unc()], [enumerate_histories()] and [as_histories()] all return sets of class
-#' `histories`. `length()` counts the histories of a set, `[` picks among them, and `$` or `[[` gives
-#' the fields that `names()` lists.
+#' `histories`. `length()` counts the histories of a set, `[` picks among them, and `$` or `[[`
+#' gives the fields that `names()` lists.
 #'
 #' @section Fields:
 #' States are indices into `states`, as in corHMM. An unknown or ambiguous tip is summed out of a
 #' history's probability; where its state is shown, that is the most probable one given its parent.
 #'
-#' * `probability`, `log_probability`: P(history | data), exact. The first underflows on large trees.
+#' * `probability`, `log_probability`: P(history | data), exact. The first underflows on large
+#'   trees.
 #' * `lnliks`: log P(history, data), with the root prior.
 #' * `count`: how often each history was drawn; `NA` if they were not drawn.
 #' * `weight`: sums to one, and is what every summary uses. It follows `count` for draws and
@@ -43,8 +44,12 @@ NULL
 
 # `made` comes from Rust's make_histories().
 new_histories <- function(made, fit, method, weight, ...) {
-  if (length(made$count) == 0) made$count <- rep(NA_integer_, length(weight))
-  new_result(c(made, list(weight = weight / sum(weight), method = method, fit = fit, ...)), "histories")
+  if (length(made$count) == 0) {
+    made$count <- rep(NA_integer_, length(weight))
+  }
+  new_result(
+    c(made, list(weight = weight / sum(weight), method = method, fit = fit, ...)), "histories"
+  )
 }
 
 # Fields that are built when they are asked for, from the unclassed object.
@@ -59,7 +64,9 @@ history_fields <- list(
     tips <- unname(tip_states(x))
     nodes <- unname(node_states(x))
     lnliks <- history_fields$lnliks(x)
-    lapply(seq_along(lnliks), function(i) list(tip.states = tips[i, ], anc.states = nodes[i, ], lnlik = lnliks[i]))
+    lapply(seq_along(lnliks), function(i) {
+      list(tip.states = tips[i, ], anc.states = nodes[i, ], lnlik = lnliks[i])
+    })
   },
   state_df = function(x) matrix_table(node_states(x)),
   tip_state_df = function(x) matrix_table(tip_states(x)),
@@ -110,7 +117,7 @@ names.histories <- function(x) names(history_fields)
 
 #' @importFrom utils .DollarNames
 #' @export
-.DollarNames.histories <- function(x, pattern = "") grep(pattern, names(x), value = TRUE) # nolint: object_name_linter.
+.DollarNames.histories <- function(x, pattern = "") grep(pattern, names(x), value = TRUE)
 
 #' @export
 `$.histories` <- function(x, name) x[[name]]
@@ -118,8 +125,12 @@ names.histories <- function(x) names(history_fields)
 #' @rdname histories
 #' @export
 `[[.histories` <- function(x, i, ...) {
-  if (is.numeric(i)) i <- names(history_fields)[i]
-  if (!is_string(i)) refuse("i", "the name of a field", i)
+  if (is.numeric(i)) {
+    i <- names(history_fields)[i]
+  }
+  if (!is_string(i)) {
+    refuse("i", "the name of a field", i)
+  }
   build <- history_fields[[i]]
   if (is.null(build)) .subset2(x, i) else build(unclass(check_histories(x)))
 }
@@ -135,7 +146,10 @@ names.histories <- function(x) names(history_fields)
   }
   rows <- seq_along(.subset2(check_histories(x), "ends"))[i]
   if (length(rows) == 0 || anyNA(rows)) {
-    abort("argument", "Pick at least one of the ", counted(length(x), "history", "histories"), ", and none beyond them.")
+    abort(
+      "argument", "Pick at least one of the ", counted(length(x), "history", "histories"),
+      ", and none beyond them."
+    )
   }
   kept <- unclass(x)
   kept[c("store", "ends")] <- call_rust(rs_subset, histories = kept, rows = rows)
@@ -155,11 +169,16 @@ as.list.histories <- function(x, ...) x[names(x)]
 #' @importFrom utils str
 #' @export
 str.histories <- function(object, ...) {
-  say(" ", counted(length(object), "history", "histories"), " with the fields ", listed(names(object), 20, FALSE))
+  say(
+    " ", counted(length(object), "history", "histories"), " with the fields ",
+    listed(names(object), 20, FALSE)
+  )
 }
 
 #' @export
-all.equal.histories <- function(target, current, ...) all.equal(unclass(target), unclass(current), ...)
+all.equal.histories <- function(target, current, ...) {
+  all.equal(unclass(target), unclass(current), ...)
+}
 
 #' @rdname histories
 #' @export
@@ -173,17 +192,20 @@ check_inner_nodes <- function(phy, nodes, name = "nodes") {
     return(inner_nodes(phy))
   }
   found <- find_nodes(phy, nodes, name)
-  if (any(found <= n_tips(phy)) || anyDuplicated(found) > 0) refuse(name, "different internal nodes", nodes)
+  if (any(found <= n_tips(phy)) || anyDuplicated(found) > 0) {
+    refuse(name, "different internal nodes", nodes)
+  }
   found
 }
 
 #' @rdname histories
 #' @export
-as.data.frame.histories <- function(x, row.names = NULL, optional = FALSE, nodes = NULL, ...) { # nolint: object_name_linter.
+as.data.frame.histories <- function(x, row.names = NULL, optional = FALSE, nodes = NULL, ...) {
   nodes <- check_inner_nodes(check_histories(x)$fit$phy, nodes)
   check_memory(32 * length(x) * length(nodes), "The table of histories and nodes")
   new_table(list(
     history = rep(seq_len(length(x)), each = length(nodes)), node = rep(nodes, length(x)),
-    state = x$states[t(node_states(unclass(x), nodes))], weight = rep(x$weight, each = length(nodes))
+    state = x$states[t(node_states(unclass(x), nodes))],
+    weight = rep(x$weight, each = length(nodes))
   ))
 }

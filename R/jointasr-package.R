@@ -25,7 +25,8 @@ loaded <- new.env(parent = emptyenv())
   loaded$process <- Sys.getpid()
 }
 
-# Every result is made here. The attribute makes readRDS() load the package, and with it the methods.
+# Every result is made here. The attribute makes readRDS() load the package, and with it the
+# methods.
 new_result <- function(fields, class) {
   fields$format_version <- format_version
   attr(fields, "package") <- topenv()

@@ -17,13 +17,18 @@ observe <- function(phy, data, trait, states, matrix_states, combinations) {
       refuse("states", "a list named by trait where there are several traits", states)
     }
     code <- function(cells, name) {
-      code_trait(unname(cells)[rows], name, if (!is.null(states[[name]])) check_states(states[[name]]))
+      code_trait(
+        unname(cells)[rows], name, if (!is.null(states[[name]])) check_states(states[[name]])
+      )
     }
     coded <- Map(code, columns, names(columns))
   }
   observed <- combine_traits(stats::setNames(coded, names(columns)), combinations)
   if (length(columns) > 1 && is.null(trait)) {
-    inform("Combining the columns ", listed(names(columns)), " into one trait. Choose columns with `trait`.")
+    inform(
+      "Combining the columns ", listed(names(columns)),
+      " into one trait. Choose columns with `trait`."
+    )
   }
   observed
 }
@@ -39,7 +44,10 @@ in_level_order <- function(states, cells) {
 observe_likelihoods <- function(phy, data, given) {
   states <- check_states(colnames(data) %||% given %||% seq_len(ncol(data)))
   if (length(states) != ncol(data) || (!is.null(given) && !setequal(given, states))) {
-    abort("data", "The columns of the matrix `data` must be the model's states: ", listed(given, 10), ".")
+    abort(
+      "data", "The columns of the matrix `data` must be the model's states: ", listed(given, 10),
+      "."
+    )
   }
   rows <- match_tips(phy$tip.label, rownames(data), asplit(data, 2))
   allows <- t(unname(data[rows, match(given %||% states, states), drop = FALSE])) + 0
@@ -47,13 +55,17 @@ observe_likelihoods <- function(phy, data, given) {
   unusable <- colSums(!is.finite(allows) | allows < 0) > 0 | colSums(allows) == 0
   if (any(unusable)) {
     abort(
-      "data", "A numeric matrix is read as tip likelihoods, so each row needs a positive value and ",
+      "data",
+      "A numeric matrix is read as tip likelihoods, so each row needs a positive value and ",
       "no negative or missing one. That fails for ", listed(phy$tip.label[unusable]),
       ". If the columns are traits, choose among them with `trait`."
     )
   }
   states <- as_text(given %||% states)
-  list(states = states, allows = allows, pattern = seq_along(rows), traits = new_table(list(trait = states)))
+  list(
+    states = states, allows = allows, pattern = seq_along(rows),
+    traits = new_table(list(trait = states))
+  )
 }
 
 # The observed state that every known tip allows, if there is one and the tips are plain states.

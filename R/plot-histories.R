@@ -30,11 +30,14 @@ plot.markov_fit <- function(x, ...) {
 
 #' @rdname plot.markov_fit
 #' @export
-plot.histories <- function(x, history = NULL, clade = NULL, doubt = 0.05, colors = NULL,
-                           tip_labels = NA, main = NULL, ...) {
+plot.histories <- function(
+  x, history = NULL, clade = NULL, doubt = 0.05, colors = NULL, tip_labels = NA, main = NULL, ...
+) {
   check_no_dots(...)
   fit <- check_histories(x)$fit
-  history <- check_count(history %||% which.max(x$log_probability), upper = length(x), name = "history")
+  history <- check_count(
+    history %||% which.max(x$log_probability), upper = length(x), name = "history"
+  )
   is_best <- x$log_probability[history] >= x$best_log_probability - 1e-9
   shares <- if (x$method == "best") marginal_states(fit) else state_frequencies(unclass(x))
   colours <- state_colours(fit$states, colors)
@@ -44,10 +47,21 @@ plot.histories <- function(x, history = NULL, clade = NULL, doubt = 0.05, colors
   graphics::par(mar = c(legend$lines + 1.2, 0.6, 2.6, 0.6))
   nodes <- draw_history(drawing, x[history], colours, clade, tip_labels)
   n_pies <- draw_doubt(drawing, nodes, shares, colours, check_number(doubt, 0, 1))
-  pies <- if (x$method == "best") "marginal probabilities" else paste("shares among", counted(length(x), "history", "histories"))
+  pies <- if (x$method == "best") {
+    "marginal probabilities"
+  } else {
+    paste("shares among", counted(length(x), "history", "histories"))
+  }
   draw_heading(
-    main %||% paste(if (is_best) "Best history" else paste("History", history), "of", listed(names(fit$traits), quote = FALSE)),
-    paste0("Probability ", format_from_log(x$log_probability[history]), if (n_pies > 0) paste0(". Pies: ", pies, " at doubtful nodes"))
+    main %||%
+      paste(
+        if (is_best) "Best history" else paste("History", history), "of",
+        listed(names(fit$traits), quote = FALSE)
+      ),
+    paste0(
+      "Probability ", format_from_log(x$log_probability[history]),
+      if (n_pies > 0) paste0(". Pies: ", pies, " at doubtful nodes")
+    )
   )
   draw_scale()
   draw_legend(legend)
@@ -60,12 +74,19 @@ find_clade <- function(drawing, clade) {
     return(NULL)
   }
   nodes <- find_nodes(drawing$phy, clade, "clade")
-  if (length(nodes) == 0) refuse("clade", "a node or tip names", clade)
+  if (length(nodes) == 0) {
+    refuse("clade", "a node or tip names", clade)
+  }
   ends <- drawing$first_row + drawing$n_tips
-  holds <- which(drawing$first_row <= min(drawing$first_row[nodes]) & ends >= max(ends[nodes]) &
-                   drawing$level <= min(drawing$level[nodes]))
+  holds <- which(
+    drawing$first_row <= min(drawing$first_row[nodes]) &
+      ends >= max(ends[nodes]) &
+      drawing$level <= min(drawing$level[nodes])
+  )
   found <- holds[which.max(drawing$level[holds])]
-  if (found <= n_tips(drawing$phy)) refuse("clade", "an internal node, or at least two tips", clade)
+  if (found <= n_tips(drawing$phy)) {
+    refuse("clade", "an internal node, or at least two tips", clade)
+  }
   found
 }
 

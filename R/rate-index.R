@@ -8,7 +8,9 @@ number_rates <- function(keys) {
 }
 
 # A named model over observed states. Of several traits, one changes at a time.
-observed_index <- function(model, codes, ordered = FALSE, irreversible = FALSE, independent = FALSE) {
+observed_index <- function(
+  model, codes, ordered = FALSE, irreversible = FALSE, independent = FALSE
+) {
   k <- length(codes[[1]])
   from <- .row(c(k, k))
   to <- .col(c(k, k))
@@ -21,12 +23,15 @@ observed_index <- function(model, codes, ordered = FALSE, irreversible = FALSE, 
     before <- before + differs * code[from]
     after <- after + differs * code[to]
   }
-  allowed <- n_changed == 1 & (!ordered | abs(after - before) == 1) & (!irreversible | after > before)
+  allowed <- n_changed == 1 &
+    (!ordered | abs(after - before) == 1) &
+    (!irreversible | after > before)
   if (independent) {
     from <- before
     to <- after
   }
-  keys <- switch(model,
+  keys <- switch(
+    model,
     ER = 1,
     SYM = pmax(from, to) * k + pmin(from, to),
     ARD = to * k + from,
@@ -35,31 +40,44 @@ observed_index <- function(model, codes, ordered = FALSE, irreversible = FALSE, 
   number_rates(matrix(allowed * (keys + independent * changed * (k + 1)^2), k))
 }
 
-# Each class has its own copy of the rates; then come those between classes, the same in every state.
+# Each class has its own copy of the rates; then come those between classes, the same in every
+# state.
 with_rate_classes <- function(index, n_classes) {
   if (n_classes == 1) {
     return(index)
   }
   n_rates <- max(index)
-  within <- kronecker(diag(n_classes), index) + kronecker(diag(seq_len(n_classes) - 1), n_rates * (index > 0))
+  within <- kronecker(diag(n_classes), index) +
+    kronecker(diag(seq_len(n_classes) - 1), n_rates * (index > 0))
   between <- lower.tri(diag(n_classes)) | upper.tri(diag(n_classes))
   between <- number_rates(between * seq_along(between))
-  number_rates(within + kronecker((between > 0) * (between + n_classes * n_rates), diag(nrow(index))))
+  number_rates(
+    within + kronecker((between > 0) * (between + n_classes * n_rates), diag(nrow(index)))
+  )
 }
 
 class_states <- function(states, n_classes) {
-  if (n_classes == 1) states else paste0("R", rep(seq_len(n_classes), each = length(states)), " ", states)
+  if (n_classes == 1) {
+    states
+  } else {
+    paste0("R", rep(seq_len(n_classes), each = length(states)), " ", states)
+  }
 }
 
 check_square <- function(x, name) {
-  if (is.data.frame(x)) x <- as.matrix(x)
+  if (is.data.frame(x)) {
+    x <- as.matrix(x)
+  }
   if (!is.matrix(x) || !is.numeric(x) || nrow(x) != ncol(x) || nrow(x) == 0) {
     abort("model", "`", name, "` must be a square numeric matrix, not ", described(x), ".")
   }
   check_state_count(nrow(x), paste0("`", name, "`"))
   names <- rownames(x) %||% colnames(x)
   if (anyDuplicated(names) > 0 || !identical(colnames(x) %||% names, names)) {
-    abort("model", "The rows and columns of `", name, "` must name the same states, once each and in the same order.")
+    abort(
+      "model", "The rows and columns of `", name,
+      "` must name the same states, once each and in the same order."
+    )
   }
   dimnames(x) <- list(names, names)
   x
@@ -70,7 +88,8 @@ check_index_matrix <- function(index) {
   diag(index) <- 0
   if (any(index < 0 | index != floor(index) | is.infinite(index), na.rm = TRUE)) {
     abort(
-      "model", "An index matrix in `model` holds whole numbers: equal ones share a rate, and 0 or NA ",
+      "model",
+      "An index matrix in `model` holds whole numbers: equal ones share a rate, and 0 or NA ",
       "forbids a change. To give the rates themselves, use `Q`."
     )
   }
@@ -82,15 +101,22 @@ check_rate_matrix <- function(q) {
   no_rate_matrix <- function(...) abort("model", "`Q` is no rate matrix: ", ..., ".")
   stated <- diag(q)
   # corHMM writes NA on the diagonal and for changes that cannot happen.
-  if (all(is.na(stated))) q[is.na(q) & !is.nan(q)] <- 0
-  if (!all(is.finite(q))) no_rate_matrix("it holds missing or infinite values")
+  if (all(is.na(stated))) {
+    q[is.na(q) & !is.nan(q)] <- 0
+  }
+  if (!all(is.finite(q))) {
+    no_rate_matrix("it holds missing or infinite values")
+  }
   diag(q) <- 0
-  if (any(q < 0)) no_rate_matrix("it has a negative rate, ", min(q), ", off its diagonal")
+  if (any(q < 0)) {
+    no_rate_matrix("it has a negative rate, ", min(q), ", off its diagonal")
+  }
   sums <- rowSums(q) + stated
   wrong <- which(abs(sums) > 1e-5 * rowSums(q))
   if (length(wrong) > 0) {
     no_rate_matrix(
-      "row ", wrong[1], " sums to ", signif(sums[wrong[1]], 4), ", not 0. Rows are the states that ",
+      "row ", wrong[1], " sums to ", signif(sums[wrong[1]], 4),
+      ", not 0. Rows are the states that ",
       "changes come from; set the diagonal to minus the rest of its row"
     )
   }
@@ -101,15 +127,19 @@ check_rate_matrix <- function(q) {
 align_matrix <- function(x, states, name) {
   if (nrow(x) != length(states)) {
     abort(
-      "model", "`", name, "` has ", nrow(x), " rows, but the model has ", counted(length(states), "state"),
-      ": ", listed(states, 10), ". Name the states in its dimnames if some are not in the data."
+      "model", "`", name, "` has ", nrow(x), " rows, but the model has ",
+      counted(length(states), "state"), ": ", listed(states, 10),
+      ". Name the states in its dimnames if some are not in the data."
     )
   }
   if (!any(rownames(x) %in% states)) {
     return(unname(x))
   }
   if (!all(rownames(x) %in% states)) {
-    abort("model", "The states of `", name, "` must be ", listed(states, 10), ", not ", listed(rownames(x), 10), ".")
+    abort(
+      "model", "The states of `", name, "` must be ", listed(states, 10), ", not ",
+      listed(rownames(x), 10), "."
+    )
   }
   unname(x[states, states, drop = FALSE])
 }

@@ -6,15 +6,16 @@
 #' Unlike corHMM, this keeps histories that tie in likelihood, counts the repeats, includes the root
 #' prior in `lnliks`, and never raises short branches. Use [set.seed()] to repeat a result.
 #'
-#' @param res A `markov_fit` from [fit_markov()], or a `corhmm` object. corHMM need not be installed.
+#' @param res A `markov_fit` from [fit_markov()], or a `corhmm` object. corHMM need not be
+#'   installed.
 #' @param batch_size,max_samples Draws are made in whole batches until there are at least
 #'   `max_samples`. The number of distinct histories is usually smaller.
 #' @param remove_outliers Whether to drop the histories below the lower whisker of a boxplot of
 #'   `lnliks`. Probable histories are never dropped.
 #' @param p_method `"simmap"` draws exactly from the posterior, and is the only one whose weights
-#'   estimate probabilities. `"pupko"` is Algorithm I of Boyko et al. (2025), in which the root takes
-#'   its best state given the draws below it. `"marginal"` draws each node on its own; histories that
-#'   are then impossible are left out.
+#'   estimate probabilities. `"pupko"` is Algorithm I of Boyko et al. (2025), in which the root
+#'   takes its best state given the draws below it. `"marginal"` draws each node on its own;
+#'   histories that are then impossible are left out.
 #' @return A [histories] object, in order of first appearance.
 #' @references Boyko, J. D., Gontjes, K. J., Snitkin, E. S. and Smith, S. A. (2025). Uncertainty in
 #'   joint ancestral state reconstruction. \doi{10.1101/2025.10.09.681367}
@@ -24,22 +25,33 @@
 #' set.seed(1)
 #' compute_joint_unc(fit, max_samples = 10000)
 #' @export
-compute_joint_unc <- function(res, batch_size = 100, max_samples = 1000, remove_outliers = FALSE,
-                              p_method = "simmap") {
+compute_joint_unc <- function(
+  res, batch_size = 100, max_samples = 1000, remove_outliers = FALSE, p_method = "simmap"
+) {
   fit <- check_fit(res)
   batch_size <- check_count(batch_size, upper = 1e9)
   n <- batch_size * ceiling(check_count(max_samples, upper = 1e9) / batch_size)
   check_flag(remove_outliers)
   check_choice(p_method, c("simmap", "pupko", "marginal"))
-  made <- call_rust(rs_sample, fit = fit, sampler = p_method, n = n, seed = draw_seed(), .label = "Drawing histories")
+  made <- call_rust(
+    rs_sample, fit = fit, sampler = p_method, n = n, seed = draw_seed(),
+    .label = "Drawing histories"
+  )
   n_impossible <- n - sum(made$count)
   if (n_impossible == n) {
-    abort("impossible", "Every history drawn by ", quoted(p_method), " is impossible. Use p_method = \"simmap\".")
+    abort(
+      "impossible", "Every history drawn by ", quoted(p_method),
+      " is impossible. Use p_method = \"simmap\"."
+    )
   }
-  if (n_impossible > 0) inform("Left out ", counted(n_impossible, "impossible draw"), " of ", big(n), ".")
+  if (n_impossible > 0) {
+    inform("Left out ", counted(n_impossible, "impossible draw"), " of ", big(n), ".")
+  }
   histories <- new_histories(made, fit, p_method, made$count)
   if (remove_outliers) {
-    whisker <- grDevices::boxplot.stats(made$log_probability, do.conf = FALSE, do.out = FALSE)$stats[1]
+    whisker <- grDevices::boxplot.stats(
+      made$log_probability, do.conf = FALSE, do.out = FALSE
+    )$stats[1]
     histories <- histories[made$log_probability >= whisker - 1e-9]
   }
   histories

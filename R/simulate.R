@@ -25,16 +25,22 @@ simulate.markov_fit <- function(object, nsim = 1, seed = NULL, ...) {
   fit <- check_fit(object)
   nsim <- check_count(nsim)
   if (!is.null(seed)) {
-    if (!exists(".Random.seed", globalenv())) stats::runif(1)
+    if (!exists(".Random.seed", globalenv())) {
+      stats::runif(1)
+    }
     former <- get(".Random.seed", globalenv())
-    on.exit(assign(".Random.seed", former, globalenv())) # nolint: object_name_linter.
+    on.exit(assign(".Random.seed", former, globalenv()))
     set.seed(seed)
   }
   tips <- seq_len(n_tips(fit$phy))
   states <- simulate_states(fit, nsim)
   reported <- misreport(observed_state(fit, states[tips, , drop = FALSE]), fit)
-  reported <- matrix(fit$observed_states[reported], ncol = nsim, dimnames = list(NULL, paste0("sim_", seq_len(nsim))))
-  by_character <- function(nodes, names) `dimnames<-`(t(states[nodes, , drop = FALSE]), list(NULL, names))
+  reported <- matrix(
+    fit$observed_states[reported], ncol = nsim, dimnames = list(NULL, paste0("sim_", seq_len(nsim)))
+  )
+  by_character <- function(nodes, names) {
+    `dimnames<-`(t(states[nodes, , drop = FALSE]), list(NULL, names))
+  }
   list(
     data = new_table(c(list(tip = fit$phy$tip.label), matrix_table(reported))),
     histories = by_character(inner_nodes(fit$phy), as.character(inner_nodes(fit$phy))),
@@ -47,7 +53,9 @@ observed_state <- function(fit, states) (states - 1L) %% length(fit$observed_sta
 # Nodes x characters.
 simulate_states <- function(fit, n) {
   draw <- function(n) {
-    matrix(call_rust(rs_simulate, fit = fit, n = n, seed = draw_seed(), .label = "Simulating"), ncol = n)
+    matrix(
+      call_rust(rs_simulate, fit = fit, n = n, seed = draw_seed(), .label = "Simulating"), ncol = n
+    )
   }
   if (!fit$variable_only) {
     return(draw(n))
@@ -56,12 +64,16 @@ simulate_states <- function(fit, n) {
   for (attempt in 1:200) {
     states <- draw(max(n, 50))
     tips <- observed_state(fit, states[seq_len(n_tips(fit$phy)), , drop = FALSE])
-    kept <- cbind(kept, states[, colSums(tips != rep(tips[1, ], each = nrow(tips))) > 0, drop = FALSE])
+    kept <- cbind(
+      kept, states[, colSums(tips != rep(tips[1, ], each = nrow(tips))) > 0, drop = FALSE]
+    )
     if (ncol(kept) >= n) {
       return(kept[, seq_len(n), drop = FALSE])
     }
   }
-  abort("limit", "At these rates fewer than 1 in 200 characters vary. Simulate without `variable_only`.")
+  abort(
+    "limit", "At these rates fewer than 1 in 200 characters vary. Simulate without `variable_only`."
+  )
 }
 
 misreport <- function(states, fit) {

@@ -1,12 +1,12 @@
 # From the cells of one trait to its states, and to the states that each tip allows.
 
-# Numbers by value; other names by their letters and the numbers within them, in any locale.
+# Numbers by value; other names by their code points and the numbers within them, in any locale.
 natural_sort <- function(x) {
   value <- suppressWarnings(as.numeric(x))
   if (!anyNA(value)) {
     return(x[order(value, x, method = "radix")])
   }
-  key <- ascii_lower(enc2utf8(x))
+  key <- enc2utf8(x)
   if (any(grepl("[0-9]", key))) {
     digits <- gregexpr("[0-9]+", key)
     regmatches(key, digits) <- lapply(regmatches(key, digits), function(run) {
@@ -24,7 +24,9 @@ code_trait <- function(cells, name, given = NULL) {
   distinct <- unique(cells)
   text <- trim(as_text(distinct))
   known <- unique(text[!is_unknown(text)])
-  if (is.null(given)) check_discrete(known, length(cells), name)
+  if (is.null(given)) {
+    check_discrete(known, length(cells), name)
+  }
   plain <- c(given, known[!grepl("&", known, fixed = TRUE)])
   parts <- split_alternatives(known, plain, given)
   seen <- unique(unlist(parts))
@@ -32,7 +34,8 @@ code_trait <- function(cells, name, given = NULL) {
   if (!all(seen %in% states)) {
     abort(
       "data", "The trait ", quoted(name), " has states that the model does not: ",
-      listed(setdiff(seen, states)), ". The states of `states`, `Q` or `model` are ", listed(states, 10), "."
+      listed(setdiff(seen, states)), ". The states of `states`, `Q` or `model` are ",
+      listed(states, 10), "."
     )
   }
   allows <- matrix(0, length(states), length(known) + 1)
@@ -44,7 +47,9 @@ code_trait <- function(cells, name, given = NULL) {
 
 check_discrete <- function(known, n_tips, name) {
   k <- length(known)
-  if (k == 0) abort("data", "No tip has a known state for the trait ", quoted(name), ".")
+  if (k == 0) {
+    abort("data", "No tip has a known state for the trait ", quoted(name), ".")
+  }
   value <- suppressWarnings(as.numeric(chartr(",", ".", utils::head(known, 2000))))
   measured <- !anyNA(value) && any(value != floor(value)) && k > 3 && k > n_tips / 2
   if (measured || (k == n_tips && k >= 8) || (k > 0.9 * n_tips && k >= 30)) {
@@ -59,7 +64,9 @@ check_discrete <- function(known, n_tips, name) {
 
 check_state_count <- function(k, what, advice = "Merge rare states, or choose another `trait`.") {
   if (k > max_states) {
-    abort("limit", what, " has ", big(k), " states, and the limit is ", big(max_states), ". ", advice)
+    abort(
+      "limit", what, " has ", big(k), " states, and the limit is ", big(max_states), ". ", advice
+    )
   }
 }
 
@@ -73,7 +80,8 @@ split_alternatives <- function(known, plain, given) {
     parts[joined[splits]] <- pieces[splits]
     if (!all(splits) && is.null(given)) {
       inform(
-        "Reading ", listed(known[joined[!splits]]), " as one state's name: \"&\" means \"or\" only ",
+        "Reading ", listed(known[joined[!splits]]),
+        " as one state's name: \"&\" means \"or\" only ",
         "where each part is itself a state. List the parts in `states` if they are."
       )
     }
@@ -86,7 +94,8 @@ order_states <- function(seen, cells, known, name) {
   key <- if (anyNA(value)) tolower(seen) else value
   if (anyDuplicated(key) > 0) {
     abort(
-      "data", "The trait ", quoted(name), " has states that differ only in letter case or spelling: ",
+      "data", "The trait ", quoted(name),
+      " has states that differ only in letter case or spelling: ",
       listed(seen[key %in% key[duplicated(key)]]),
       ". Write them one way, or list every state in `states` if they do differ."
     )
@@ -123,10 +132,14 @@ combine_traits <- function(coded, combinations = "all") {
     "Choose one or a few columns with `trait`."
   )
   grid <- expand.grid(lapply(states, seq_along), KEEP.OUT.ATTRS = FALSE)
-  pattern <- Reduce(function(so_far, one) {
-    key <- (so_far - 1) * ncol(one$allows) + one$pattern
-    match(key, unique(key))
-  }, coded, 1)
+  pattern <- Reduce(
+    function(so_far, one) {
+      key <- (so_far - 1) * ncol(one$allows) + one$pattern
+      match(key, unique(key))
+    },
+    coded,
+    1
+  )
   examples <- match(seq_len(max(pattern)), pattern)
   allowed_by <- function(one, state) one$allows[state, one$pattern[examples], drop = FALSE]
   allows <- Reduce(`*`, Map(allowed_by, coded, grid))

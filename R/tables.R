@@ -30,7 +30,9 @@ read_table_file <- function(path) {
       invokeRestart("muffleWarning")
     }
   )
-  if (!is.null(warned)) cannot_read(warned)
+  if (!is.null(warned)) {
+    cannot_read(warned)
+  }
   if (!all(vapply(c(list(names(table)), table), function(x) all(validUTF8(x)), NA))) {
     abort("file", "The table ", quoted(path), " is not UTF-8 text. Save it as \"CSV UTF-8\".")
   }
@@ -38,12 +40,18 @@ read_table_file <- function(path) {
 }
 
 is_likelihood_matrix <- function(data, trait) {
-  is.matrix(data) && is.numeric(data) && ncol(data) > 1 && !is.null(rownames(data)) && is.null(trait)
+  is.matrix(data) &&
+    is.numeric(data) &&
+    ncol(data) > 1 &&
+    !is.null(rownames(data)) &&
+    is.null(trait)
 }
 
 # The names of the rows, and the columns that hold traits.
 split_table <- function(data, tip_labels, name = "data") {
-  if (is_string(data) && is.null(names(data))) data <- read_table_file(data)
+  if (is_string(data) && is.null(names(data))) {
+    data <- read_table_file(data)
+  }
   if (is.matrix(data)) {
     columns <- lapply(seq_len(ncol(data)), function(j) data[, j])
     names(columns) <- colnames(data) %||% paste0("V", seq_along(columns))
@@ -66,15 +74,19 @@ split_columns <- function(columns, row_names, tip_labels, name) {
   first <- if (length(columns) > 1) as_text(columns[[1]])
   if (!is.null(row_names)) {
     n_matched <- function(x) sum(loose_name(unique(x)) %in% loose_name(tip_labels))
-    if (is.null(first) || identical(row_names, tip_labels) && !identical(first, tip_labels) ||
-          n_matched(row_names) > n_matched(first)) {
+    if (
+      is.null(first) ||
+        identical(row_names, tip_labels) && !identical(first, tip_labels) ||
+        n_matched(row_names) > n_matched(first)
+    ) {
       return(list(names = row_names, columns = columns))
     }
   }
   if (is.null(first)) {
     abort(
       "data", "`", name, "` needs a column of tip names and a column of states, but has ",
-      counted(length(columns), "column"), if (length(columns) == 1) paste0(": ", quoted(names(columns))), "."
+      counted(length(columns), "column"),
+      if (length(columns) == 1) paste0(": ", quoted(names(columns))), "."
     )
   }
   list(names = first, columns = columns[-1], name_column = names(columns)[1])
@@ -87,11 +99,17 @@ pick_traits <- function(table, trait) {
     at <- match(trait, seq_along(columns) + length(table$name_column))
   } else if (is.null(trait)) {
     # Spreadsheets save empty columns to the right of the data.
-    at <- if (length(columns) == 1) 1 else which(vapply(columns, function(x) any(!is.na(x) & x != ""), NA))
+    at <- if (length(columns) == 1) {
+      1
+    } else {
+      which(vapply(columns, function(x) any(!is.na(x) & x != ""), NA))
+    }
   } else {
     at <- match(trait, names(columns))
     if (any(trait %in% names(columns)[duplicated(names(columns))])) {
-      abort("data", "`data` has several columns with the name that `trait` gives: ", listed(trait), ".")
+      abort(
+        "data", "`data` has several columns with the name that `trait` gives: ", listed(trait), "."
+      )
     }
   }
   if (anyNA(at) || length(at) == 0 || anyDuplicated(at) > 0) {
@@ -100,6 +118,8 @@ pick_traits <- function(table, trait) {
       listed(names(columns), 20), if (anyNA(at)) paste0(" but not ", listed(trait[is.na(at)])), "."
     )
   }
-  if (!all(vapply(columns[at], is.atomic, NA))) abort("data", "A column of states cannot be a list.")
+  if (!all(vapply(columns[at], is.atomic, NA))) {
+    abort("data", "A column of states cannot be a list.")
+  }
   columns[at]
 }

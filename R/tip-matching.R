@@ -1,7 +1,5 @@
 # Finds each tip's row in the user's data.
 
-ascii_lower <- function(x) chartr(paste(LETTERS, collapse = ""), paste(letters, collapse = ""), x)
-
 trim <- function(x) trimws(x, whitespace = "[\\h\\v]")
 
 # ape keeps the quotes of a Newick name.
@@ -16,13 +14,16 @@ spaced_name <- function(x) chartr("_", " ", bare_name(x))
 
 loose_name <- function(x) tolower(spaced_name(x))
 
-# The row of each tip, or NA. `values` is a list of columns, for telling repeated rows from conflicting ones.
+# The row of each tip, or NA. `values` is a list of columns, for telling repeated rows from
+# conflicting ones.
 match_tips <- function(tip_labels, row_names, values, name = "data") {
   if (identical(unname(row_names), unname(tip_labels))) {
     return(seq_along(tip_labels))
   }
   tip <- match(row_names, tip_labels)
-  if (anyNA(tip)) tip <- match_loosely(tip, tip_labels, row_names)
+  if (anyNA(tip)) {
+    tip <- match_loosely(tip, tip_labels, row_names)
+  }
   rows <- rep(NA_integer_, length(tip_labels))
   matched <- which(!is.na(tip))
   rows[tip[matched]] <- matched
@@ -43,8 +44,8 @@ match_tips <- function(tip_labels, row_names, values, name = "data") {
   }
   if (anyNA(rows)) {
     warn(
-      counted(sum(is.na(rows)), "tip has", "tips have"), " no row in `", name, "`, and will count as unknown: ",
-      listed(tip_labels[is.na(rows)]), "."
+      counted(sum(is.na(rows)), "tip has", "tips have"), " no row in `", name,
+      "`, and will count as unknown: ", listed(tip_labels[is.na(rows)]), "."
     )
   }
   rows
@@ -53,16 +54,19 @@ match_tips <- function(tip_labels, row_names, values, name = "data") {
 # Matches rows that are left to tips that are left, where only one tip fits.
 match_loosely <- function(tip, tip_labels, row_names) {
   rules <- list(
-    list(key = bare_name),
-    list(key = spaced_name, note = "Underscores were matched to spaces in "),
+    list(key = bare_name), list(key = spaced_name, note = "Underscores were matched to spaces in "),
     list(key = loose_name, note = "Names were matched ignoring case for ")
   )
   for (rule in rules) {
     free <- which(tabulate(tip, length(tip_labels)) == 0)
     open <- which(is.na(tip))
-    if (length(free) == 0 || length(open) == 0) break
+    if (length(free) == 0 || length(open) == 0) {
+      break
+    }
     keys <- rule$key(tip_labels[free])
-    tip[open] <- free[match(rule$key(row_names[open]), keys, incomparables = keys[duplicated(keys)])]
+    tip[open] <- free[match(
+      rule$key(row_names[open]), keys, incomparables = keys[duplicated(keys)]
+    )]
     found <- open[!is.na(tip[open])]
     if (length(found) > 0 && !is.null(rule$note)) {
       inform(rule$note, counted(length(found), "name"), ": ", listed(row_names[found], 3), ".")

@@ -25,7 +25,8 @@ seconds <- function(code, budget = 1.5) {
   stats::median(times)
 }
 
-# Runs `code` in a fork. Gives its seconds and peak resident megabytes, or NULL if it passes `limit`.
+# Runs `code` in a fork. Gives its seconds and peak resident megabytes, or NULL if it passes
+# `limit`.
 in_fork <- function(code, limit = 600) {
   invisible(gc())
   job <- parallel::mcparallel({
@@ -49,10 +50,15 @@ show_time <- function(x) if (x < 1) paste(signif(1000 * x, 3), "ms") else paste(
 report <- function(work, ours, peer = NULL, peer_time = NA, goal = NA, note = "") {
   ratio <- peer_time / ours
   times <- function(x) if (is.na(x)) "" else paste0(format(signif(x, 3), big.mark = ","), "×")
-  cat("|", paste(
-    work, paste(show_time(ours), note), if (is.na(peer_time)) "" else paste(peer, show_time(peer_time)),
-    times(ratio), paste(times(goal), if (isTRUE(ratio < goal)) "MISSED" else ""), sep = " | "
-  ), "|\n")
+  cat(
+    "|",
+    paste(
+      work, paste(show_time(ours), note),
+      if (is.na(peer_time)) "" else paste(peer, show_time(peer_time)), times(ratio),
+      paste(times(goal), if (isTRUE(ratio < goal)) "MISSED" else ""), sep = " | "
+    ),
+    "|\n"
+  )
 }
 
 klebsiella <- function() {
@@ -65,7 +71,10 @@ klebsiella <- function() {
 simulated <- function(n_tips, k, equal = TRUE, changes = 0.05, seed = 1) {
   set.seed(seed)
   phy <- castor::generate_random_tree(list(birth_rate_factor = 1), max_tips = n_tips)$tree
-  q <- matrix(if (equal) 1 else stats::runif(k * k, 0.4, 1.6), k, k) * changes / mean(phy$edge.length) / (k - 1)
+  q <- matrix(if (equal) 1 else stats::runif(k * k, 0.4, 1.6), k, k) *
+    changes /
+    mean(phy$edge.length) /
+    (k - 1)
   diag(q) <- 0
   diag(q) <- -rowSums(q)
   states <- castor::simulate_mk_model(phy, q, root_probabilities = rep(1 / k, k))$tip_states

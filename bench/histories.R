@@ -12,29 +12,39 @@ main_job <- function(phy, data, ...) {
 compare_fit <- function(work, case, model, goal = 20, note = "") {
   ours <- seconds(fit <- main_job(case$phy, case$data, model = model))
   theirs <- seconds(peer <- castor_fit(case$phy, case$states, case$k, model))
-  stopifnot(fit$converged, fit$loglik > peer$loglikelihood - 1e-3)
+  # castor's own log-likelihood is approximate, so score its rates with ours.
+  at_peer <- quietly(fit_markov(case$phy, case$data, Q = unname(peer$transition_matrix)))
+  stopifnot(fit$converged, fit$loglik > at_peer$loglik - 1e-6)
   report(work, ours, "castor", theirs, goal, note)
   invisible(theirs)
 }
 
-compare_fit("Fit, marginals, best history: 100,000 tips, 2 states, ARD", simulated(1e5, 2, FALSE), "ARD")
+compare_fit(
+  "Fit, marginals, best history: 100,000 tips, 2 states, ARD", simulated(1e5, 2, FALSE), "ARD"
+)
 compare_fit("The same: 10,000 tips, 4 states, ARD", simulated(1e4, 4, FALSE), "ARD")
 compare_fit("The same: 10,000 tips, 20 states, ER", simulated(1e4, 20), "ER")
 
 kleb <- klebsiella()
 trait <- kleb$data[c("isolate", "blbli")]
-compare_fit("The same: Klebsiella", list(phy = kleb$phy, data = trait, states = trait$blbli + 1L, k = 2), "ER", 2)
+compare_fit(
+  "The same: Klebsiella", list(phy = kleb$phy, data = trait, states = trait$blbli + 1L, k = 2),
+  "ER", 2
+)
 
 hiv <- read.tree(shared_file("pathogens", "hiv1c", "tree.nwk"))
 regions <- utils::read.csv(shared_file("pathogens", "hiv1c", "traits.csv"))[c("tip", "region")]
 ours <- seconds(fit <- main_job(hiv, regions, model = "ARD"))
 stopifnot(fit$converged)
-codes <- as.integer(factor(regions$region))[match(hiv$tip.label, regions$tip)]
+known <- outer(regions$region[match(hiv$tip.label, regions$tip)], fit$states, function(a, b) {
+  a == b | a == ""
+})
 limit <- 35 * ours
-peer <- in_fork(castor_fit(hiv, codes, 11, "ARD"), limit)
+peer <- in_fork(castor_fit(hiv, NULL, 11, "ARD", tip_priors = known / rowSums(known)), limit)
 report(
   "The same: HIV-1C regions, ARD, 110 rates", ours,
-  if (is.null(peer)) "castor, stopped after" else "castor", if (is.null(peer)) limit else peer$seconds, 30
+  if (is.null(peer)) "castor, stopped after" else "castor",
+  if (is.null(peer)) limit else peer$seconds, 30
 )
 
 # Draws only, for two states and equal rates, with each node's draws as one vector.
@@ -52,7 +62,8 @@ plain_r_sampler <- function(phy, states, rate, n) {
   for (e in rev(which(edge[, 2] > Ntip(phy)))) {
     second <- c(change[e], 1 - change[e]) * below[edge[e, 2], 2]
     second <- second / (second + c(1 - change[e], change[e]) * below[edge[e, 2], 1])
-    drawn[, edge[e, 2] - Ntip(phy)] <- 1L + (stats::runif(n) < second[drawn[, edge[e, 1] - Ntip(phy)]])
+    drawn[, edge[e, 2] - Ntip(phy)] <- 1L +
+      (stats::runif(n) < second[drawn[, edge[e, 1] - Ntip(phy)]])
   }
   drawn
 }
@@ -65,10 +76,18 @@ work <- "10,000 scored, distinct histories (11,000 draws): Klebsiella"
 report(work, ours, "plain R, 10,000 draws", plain, 5)
 if (installed("corHMM")) {
   theirs <- readRDS(shared_file("klebsiella", "corhmm_fit.rds"))
-  report(work, ours, "corHMM, 10 × its time for 1,000:", 10 * seconds(corHMM::compute_joint_ci(theirs)), 1e4)
+  report(
+    work, ours, "corHMM, 10 × its time for 1,000:", 10 * seconds(corHMM::compute_joint_ci(theirs)),
+    1e4
+  )
 }
-report("The top 100,000 histories: Klebsiella", seconds(enumerate_histories(fit, n = 1e5)), "plain R, 10,000 draws", plain, 1 / 3)
-refusal <- function(...) seconds(stopifnot(inherits(try(enumerate_histories(fit, ...), TRUE), "try-error")))
+report(
+  "The top 100,000 histories: Klebsiella", seconds(enumerate_histories(fit, n = 1e5)),
+  "plain R, 10,000 draws", plain, 1 / 3
+)
+refusal <- function(...) {
+  seconds(stopifnot(inherits(try(enumerate_histories(fit, ...), TRUE), "try-error")))
+}
 report("Refusing `mass = 0.95`: Klebsiella", refusal(mass = 0.95))
 report("Refusing `delta = 20`: Klebsiella", refusal(delta = 20))
 
@@ -77,5 +96,10 @@ peak <- function(code) sprintf("(%.0f MB)", in_fork(code)$megabytes)
 memory <- peak(main_job(million$phy, million$data))
 fit <- fit_markov(million$phy, million$data)
 draw_memory <- peak(compute_joint_unc(fit))
-theirs <- compare_fit("Fit, marginals, best history: 1,000,000 tips, 2 states, ER", million, "ER", note = memory)
-report("1,000 histories: those 1,000,000 tips", seconds(compute_joint_unc(fit)), "castor's fit", theirs, 10, draw_memory)
+theirs <- compare_fit(
+  "Fit, marginals, best history: 1,000,000 tips, 2 states, ER", million, "ER", note = memory
+)
+report(
+  "1,000 histories: those 1,000,000 tips", seconds(compute_joint_unc(fit)), "castor's fit", theirs,
+  10, draw_memory
+)

@@ -22,30 +22,34 @@ binary <- function(gain, loss, forced = FALSE) {
   gain <- rep_len(gain, nrow(phy$edge))
   forced <- rep_len(forced, nrow(phy$edge))
   evolve(0L, function(state, edge) {
-    if (state == 1) as.integer(!happens(loss, edge)) else as.integer(forced[edge] || happens(gain[edge], edge))
+    if (state == 1) {
+      as.integer(!happens(loss, edge))
+    } else {
+      as.integer(forced[edge] || happens(gain[edge], edge))
+    }
   })
 }
 
 resistant <- binary(gain = 0.6, loss = 1.2)
 above <- resistant[phy$edge[, 1]]
 gained <- above == 0 & resistant[phy$edge[, 2]] == 1
-cause <- sample(c("porin", "plasmid", "other"), nrow(phy$edge), replace = TRUE, prob = c(0.5, 0.35, 0.15))
+cause <- sample(
+  c("porin", "plasmid", "other"), nrow(phy$edge), replace = TRUE, prob = c(0.5, 0.35, 0.15)
+)
 host <- evolve(0L, function(state, edge) if (happens(9, edge)) edge else state)
 wards <- c("ICU", "medicine", "surgery", "rehabilitation")
-ward <- evolve("ICU", function(state, edge) if (happens(0.7, edge)) sample(setdiff(wards, state), 1) else state)
+ward <- evolve("ICU", function(state, edge) {
+  if (happens(0.7, edge)) sample(setdiff(wards, state), 1) else state
+})
 
 tips <- seq_len(n_isolates)
 data <- data.frame(
-  isolate = phy$tip.label,
-  host = sprintf("patient%02d", match(host[tips], unique(host[tips]))),
-  ward = ward[tips],
-  phenotype = c("susceptible", "resistant")[resistant[tips] + 1],
+  isolate = phy$tip.label, host = sprintf("patient%02d", match(host[tips], unique(host[tips]))),
+  ward = ward[tips], phenotype = c("susceptible", "resistant")[resistant[tips] + 1],
   porin = binary(0.02, 0.8, gained & cause == "porin")[tips],
   plasmid = binary(0.05, 0.8, gained & cause == "plasmid")[tips],
-  compensator = binary(ifelse(above == 1, 1.5, 0.01), 0.1)[tips],
-  marker_1 = binary(0.2, 0.2)[tips],
-  marker_2 = binary(0.4, 0.4)[tips],
-  marker_3 = binary(0.1, 0.1)[tips]
+  compensator = binary(ifelse(above == 1, 1.5, 0.01), 0.1)[tips], marker_1 = binary(0.2, 0.2)[tips],
+  marker_2 = binary(0.4, 0.4)[tips], marker_3 = binary(0.1, 0.1)[tips]
 )
 ape::write.tree(phy, "inst/extdata/outbreak.nwk")
 utils::write.csv(data, "inst/extdata/outbreak.csv", row.names = FALSE, quote = FALSE)

@@ -15,7 +15,11 @@ impl Fields {
         self.0.iter().find(|field| field.0 == name && !field.1.is_null()).map(|field| &field.1)
     }
 
-    fn typed<'a, T>(&'a self, name: &str, convert: impl FnOnce(&'a Robj) -> Option<T>) -> Result<T> {
+    fn typed<'a, T>(
+        &'a self,
+        name: &str,
+        convert: impl FnOnce(&'a Robj) -> Option<T>,
+    ) -> Result<T> {
         self.find(name).and_then(convert).ok_or_else(|| Error::damaged(&format!("`{name}`")))
     }
 
@@ -24,7 +28,11 @@ impl Fields {
     }
 
     /// Reads a field that may be `NULL`.
-    pub fn optional<'a, T>(&'a self, name: &str, read: impl FnOnce(&'a Self, &str) -> Result<T>) -> Result<Option<T>> {
+    pub fn optional<'a, T>(
+        &'a self,
+        name: &str,
+        read: impl FnOnce(&'a Self, &str) -> Result<T>,
+    ) -> Result<Option<T>> {
         self.find(name).map(|_| read(self, name)).transpose()
     }
 
@@ -48,7 +56,9 @@ impl Fields {
 
     /// A list of numeric vectors.
     pub fn number_lists(&self, name: &str) -> Result<Vec<Vec<f64>>> {
-        self.typed(name, |value| value.as_list()?.values().map(|item| item.as_real_vector()).collect())
+        self.typed(name, |value| {
+            value.as_list()?.values().map(|item| item.as_real_vector()).collect()
+        })
     }
 
     pub fn bytes(&self, name: &str) -> Result<&[u8]> {

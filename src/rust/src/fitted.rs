@@ -13,7 +13,12 @@ use jointasr_core::{Job, Result};
 pub fn edges(phy: &Fields) -> Result<Edges<'_>> {
     let edge = phy.integers("edge")?;
     let (parent, child) = edge.split_at(edge.len() / 2);
-    Ok(Edges { parent, child, length: phy.numbers("edge.length")?, n_tips: phy.length("tip.label") })
+    Ok(Edges {
+        parent,
+        child,
+        length: phy.numbers("edge.length")?,
+        n_tips: phy.length("tip.label"),
+    })
 }
 
 /// A square matrix of R's, by row.
@@ -70,7 +75,10 @@ impl Trait<'_> {
         let mut evidence = Evidence::new(tree, self.n_states, self.patterns.to_vec(), pattern_of)?;
         for (&number, &pattern) in self.fixed_nodes.iter().zip(self.fixed_patterns) {
             let (node, pattern) = (tree.find(number)?, (pattern as u32).wrapping_sub(1));
-            intact(!tree.is_tip(node) && (pattern as usize) < evidence.n_patterns(), "list of fixed nodes")?;
+            intact(
+                !tree.is_tip(node) && (pattern as usize) < evidence.n_patterns(),
+                "list of fixed nodes",
+            )?;
             evidence.fixed.push((node, pattern));
         }
         Ok(evidence)
@@ -82,7 +90,11 @@ impl Trait<'_> {
         work(&Layout::new(&tree, &evidence, self.raised_length), evidence)
     }
 
-    pub fn with_process<T>(&self, job: &Job, work: impl FnOnce(&Process, Evidence, &[f64]) -> Result<T>) -> Result<T> {
+    pub fn with_process<T>(
+        &self,
+        job: &Job,
+        work: impl FnOnce(&Process, Evidence, &[f64]) -> Result<T>,
+    ) -> Result<T> {
         self.with_layout(|layout, evidence| {
             intact(self.prior.len() == self.n_states, "root prior")?;
             let process = Process::new(layout, by_row(self.q, self.n_states)?, self.n_states, job)?;
@@ -90,8 +102,14 @@ impl Trait<'_> {
         })
     }
 
-    pub fn with_posterior<T>(&self, job: &Job, work: impl FnOnce(&Posterior) -> Result<T>) -> Result<T> {
-        self.with_process(job, |process, evidence, prior| work(&Posterior::new(process, evidence, prior)?))
+    pub fn with_posterior<T>(
+        &self,
+        job: &Job,
+        work: impl FnOnce(&Posterior) -> Result<T>,
+    ) -> Result<T> {
+        self.with_process(job, |process, evidence, prior| {
+            work(&Posterior::new(process, evidence, prior)?)
+        })
     }
 }
 
@@ -105,18 +123,30 @@ pub struct Stored<'a> {
 
 impl<'a> Stored<'a> {
     pub fn read(histories: &'a Fields) -> Result<Self> {
-        Ok(Self { best: histories.integers("best")?, bytes: histories.bytes("store")?, ends: histories.numbers("ends")? })
+        Ok(Self {
+            best: histories.integers("best")?,
+            bytes: histories.bytes("store")?,
+            ends: histories.numbers("ends")?,
+        })
     }
 
     pub fn set(self, tree: &Tree, n_states: usize) -> Result<HistorySet<'a>> {
         intact(self.best.len() == tree.n_inner(), "best history")?;
         let reference = states_by_position(tree, |column| self.best[column]).collect();
-        HistorySet::stored(reference, n_states, self.bytes, self.ends.iter().map(|&end| end as usize).collect())
+        HistorySet::stored(
+            reference,
+            n_states,
+            self.bytes,
+            self.ends.iter().map(|&end| end as usize).collect(),
+        )
     }
 }
 
 /// A history in traversal order, from R's state numbers by column.
-pub fn states_by_position(tree: &Tree, number: impl Fn(usize) -> i32) -> impl Iterator<Item = State> {
+pub fn states_by_position(
+    tree: &Tree,
+    number: impl Fn(usize) -> i32,
+) -> impl Iterator<Item = State> {
     let state = move |node: Node| number(tree.ape[node].index() - tree.n_tips()).saturating_sub(1);
     tree.inner().map(move |node| State(state(node).try_into().unwrap_or(u16::MAX)))
 }

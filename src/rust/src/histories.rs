@@ -1,20 +1,26 @@
 //! Making sets of histories, and reading them back.
 
-use crate::fitted::{Stored, TraitFields, states_by_position};
-use crate::output::{by_column, counts, history_numbers, integers, node_matrix, numbers, state_number};
-use crate::session::{Session, respond};
 use crate::fields::Fields;
+use crate::fitted::{Stored, TraitFields, states_by_position};
+use crate::output::{
+    by_column, counts, history_numbers, integers, node_matrix, numbers, state_number,
+};
+use crate::session::{Session, respond};
 use extendr_api::prelude::*;
 use jointasr_core::Result;
 use jointasr_core::error::intact;
 use jointasr_core::histories::{
-    Best, Chain, HistorySet, Sampler, Scored, TipStates, Wanted, best_history, credible_levels, enumerate, sample, score,
+    Best, Chain, HistorySet, Sampler, Scored, TipStates, Wanted, best_history, credible_levels,
+    enumerate, sample, score,
 };
 use jointasr_core::model::Posterior;
 use jointasr_core::tree::Tree;
 
 pub fn store(set: &HistorySet) -> (Raw, Robj) {
-    (Raw::from_bytes(&set.bytes), numbers(&set.ends.iter().map(|&end| end as f64).collect::<Vec<_>>()))
+    (
+        Raw::from_bytes(&set.bytes),
+        numbers(&set.ends.iter().map(|&end| end as f64).collect::<Vec<_>>()),
+    )
 }
 
 /// Runs `make` on the fit's posterior, and returns the fields that `new_histories()` takes in R.
@@ -77,11 +83,12 @@ fn rs_sample(input: Robj) -> Robj {
 #[extendr]
 fn rs_enumerate(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let wanted = match (input.optional("n", Fields::count)?, input.optional("mass", Fields::number)?) {
-            (Some(n), _) => Wanted::Top(n),
-            (_, Some(mass)) => Wanted::Mass(mass),
-            _ => Wanted::Within(input.number("delta")?),
-        };
+        let wanted =
+            match (input.optional("n", Fields::count)?, input.optional("mass", Fields::number)?) {
+                (Some(n), _) => Wanted::Top(n),
+                (_, Some(mass)) => Wanted::Mass(mass),
+                _ => Wanted::Within(input.number("delta")?),
+            };
         let limit = input.count("limit")?;
         make_histories(input, session, |posterior| {
             let maximising = posterior.maximising()?;
@@ -116,10 +123,13 @@ fn rs_score(input: Robj) -> Robj {
 fn rs_credible_level(input: Robj) -> Robj {
     respond(input, |input, session| {
         let fields = TraitFields::new(input)?;
-        let (data, scores, seed) = (fields.read()?, input.numbers("log_probability")?, input.seed()?);
+        let (data, scores, seed) =
+            (fields.read()?, input.numbers("log_probability")?, input.seed()?);
         let effort = (input.count("n_exact")?, input.count("n_draws")?);
-        let levels = session.run(|job| data.with_posterior(job, |p| credible_levels(p, scores, effort, seed)))?;
-        let (level, error): (Vec<_>, Vec<_>) = levels.iter().map(|l| (l.level, l.standard_error)).unzip();
+        let levels = session
+            .run(|job| data.with_posterior(job, |p| credible_levels(p, scores, effort, seed)))?;
+        let (level, error): (Vec<_>, Vec<_>) =
+            levels.iter().map(|l| (l.level, l.standard_error)).unzip();
         Ok(list!(level = numbers(&level), standard_error = numbers(&error)))
     })
 }
@@ -160,7 +170,8 @@ fn rs_node_states(input: Robj) -> Robj {
                 job.check()?;
                 set.differences(history, &mut differences)?;
                 for (node, state) in differences.drain(..) {
-                    column_start[node].inspect(|start| matrix[start + history] = state_number(state));
+                    column_start[node]
+                        .inspect(|start| matrix[start + history] = state_number(state));
                 }
             }
             Ok(matrix)
@@ -180,11 +191,18 @@ fn rs_tip_states(input: Robj) -> Robj {
             data.with_process(job, |process, evidence, _| {
                 let tree = process.layout.tree;
                 let set = stored.set(tree, data.n_states)?;
-                job.reserve(16.0 * set.len() as f64 * tree.n_tips() as f64, "The matrix of tip states")?;
-                let rows: Vec<Vec<i32>> = set.map(job, || TipStates::new(process, &evidence), |tips, _, history| {
-                    let state = |&tip| state_number(tips.most_probable(tip, &history.states));
-                    tree.tips_by_number().iter().map(state).collect()
-                })?;
+                job.reserve(
+                    16.0 * set.len() as f64 * tree.n_tips() as f64,
+                    "The matrix of tip states",
+                )?;
+                let rows: Vec<Vec<i32>> = set.map(
+                    job,
+                    || TipStates::new(process, &evidence),
+                    |tips, _, history| {
+                        let state = |&tip| state_number(tips.most_probable(tip, &history.states));
+                        tree.tips_by_number().iter().map(state).collect()
+                    },
+                )?;
                 Ok(by_column(&rows.concat(), tree.n_tips(), 0..set.len()))
             })
         })?;
@@ -197,7 +215,9 @@ fn rs_tip_states(input: Robj) -> Robj {
 fn rs_frequencies(input: Robj) -> Robj {
     respond(input, |input, session| {
         let weights = input.numbers("weight")?;
-        let table = with_set(input, session, |tree, set, _| Ok(node_matrix(tree, &set.frequencies(weights)?)))?;
+        let table = with_set(input, session, |tree, set, _| {
+            Ok(node_matrix(tree, &set.frequencies(weights)?))
+        })?;
         Ok(numbers(&table))
     })
 }

@@ -5,11 +5,11 @@ use crate::fitted::{TraitFields, by_row};
 use crate::output::{history_numbers, integers, node_matrix, node_numbers, numbers, state_number};
 use crate::session::respond;
 use extendr_api::prelude::*;
+use jointasr_core::Result;
 use jointasr_core::error::intact;
 use jointasr_core::histories::best_history;
 use jointasr_core::model::{Bounds, Likelihood, Model, RootPrior, Search, diagnose, fit, simulate};
 use jointasr_core::tree::Tree;
-use jointasr_core::Result;
 
 /// The fields that `model_input()` makes in R.
 pub fn read_model(model: &Fields, n_states: usize) -> Result<Model> {
@@ -20,7 +20,10 @@ pub fn read_model(model: &Fields, n_states: usize) -> Result<Model> {
     };
     Ok(Model {
         n_states,
-        index: by_row(model.integers("index")?, n_states)?.into_iter().map(|rate| rate as u32).collect(),
+        index: by_row(model.integers("index")?, n_states)?
+            .into_iter()
+            .map(|rate| rate as u32)
+            .collect(),
         n_rates: model.count("n_rates")?,
         root,
         error_slopes: model.number_lists("error_slopes")?,
@@ -44,7 +47,10 @@ impl OpenSearch {
 
     pub fn on(&self, tree: &Tree) -> Search {
         let usual = Bounds::of_rates(tree);
-        Search { bounds: self.0.bounds.iter().map(|bounds| bounds.or(usual)).collect(), ..self.0.clone() }
+        Search {
+            bounds: self.0.bounds.iter().map(|bounds| bounds.or(usual)).collect(),
+            ..self.0.clone()
+        }
     }
 }
 
@@ -54,7 +60,8 @@ fn rs_fit(input: Robj) -> Robj {
         let fields = TraitFields::new(input)?;
         let data = fields.read()?;
         let model = read_model(&input.list("model")?, data.n_states)?;
-        let (search, examine) = (OpenSearch::read(&input.list("search")?)?, input.flag("diagnose")?);
+        let (search, examine) =
+            (OpenSearch::read(&input.list("search")?)?, input.flag("diagnose")?);
         let (found, statuses, conflicts, raised_length) = session.run(|job| {
             data.with_layout(|layout, evidence| {
                 let likelihood = Likelihood::new(&model, layout, &evidence, job)?;
@@ -83,7 +90,8 @@ fn rs_marginals(input: Robj) -> Robj {
     respond(input, |input, session| {
         let fields = TraitFields::new(input)?;
         let data = fields.read()?;
-        let table = session.run(|job| data.with_posterior(job, |p| Ok(node_matrix(p.tree(), &p.marginals()?))))?;
+        let table = session
+            .run(|job| data.with_posterior(job, |p| Ok(node_matrix(p.tree(), &p.marginals()?))))?;
         Ok(numbers(&table))
     })
 }
@@ -96,9 +104,15 @@ fn rs_certainty(input: Robj) -> Robj {
         let data = fields.read()?;
         let (marginals, entropy, states, best) = session.run(|job| {
             data.with_posterior(job, |posterior| {
-                let (tree, marginals, best) = (posterior.tree(), posterior.marginals()?, best_history(posterior)?);
+                let (tree, marginals, best) =
+                    (posterior.tree(), posterior.marginals()?, best_history(posterior)?);
                 let entropy = posterior.entropy(&marginals)?;
-                Ok((node_matrix(tree, &marginals), entropy, history_numbers(tree, &best.states), best))
+                Ok((
+                    node_matrix(tree, &marginals),
+                    entropy,
+                    history_numbers(tree, &best.states),
+                    best,
+                ))
             })
         })?;
         Ok(list!(
@@ -116,17 +130,21 @@ fn rs_certainty(input: Robj) -> Robj {
 fn rs_claim(input: Robj) -> Robj {
     respond(input, |input, session| {
         let fields = TraitFields::new(input)?;
-        let (data, nodes, allowed) = (fields.read()?, input.integers("nodes")?, input.integers("allowed")?);
+        let (data, nodes, allowed) =
+            (fields.read()?, input.integers("nodes")?, input.integers("allowed")?);
         intact(allowed.len() == nodes.len() * data.n_states, "claim")?;
         session.run(|job| {
             data.with_posterior(job, |posterior| {
-                let nodes: Vec<_> = nodes.iter().map(|&n| posterior.tree().find(n)).collect::<Result<_>>()?;
+                let nodes: Vec<_> =
+                    nodes.iter().map(|&n| posterior.tree().find(n)).collect::<Result<_>>()?;
                 let given = posterior.given(|evidence| {
                     for (&node, allowed) in nodes.iter().zip(allowed.chunks_exact(data.n_states)) {
                         evidence.restrict(node, |state| allowed[state] != 0);
                     }
                 })?;
-                Ok(given.map_or(f64::NEG_INFINITY, |given| (given.log_total - posterior.log_total).min(0.0)))
+                Ok(given.map_or(f64::NEG_INFINITY, |given| {
+                    (given.log_total - posterior.log_total).min(0.0)
+                }))
             })
         })
     })
@@ -144,7 +162,9 @@ fn rs_simulate(input: Robj) -> Robj {
                 let order = [tree.tips_by_number(), tree.inner_by_number()].concat();
                 let states = simulate(process, prior, n, seed)?;
                 let characters = states.chunks_exact(tree.n_nodes());
-                Ok(characters.flat_map(|states| order.iter().map(|&node| state_number(states[node]))).collect())
+                Ok(characters
+                    .flat_map(|states| order.iter().map(|&node| state_number(states[node])))
+                    .collect())
             })
         })?;
         Ok(integers(&states))

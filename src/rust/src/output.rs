@@ -6,15 +6,24 @@ use jointasr_core::model::State;
 use jointasr_core::tree::{Node, Tree};
 
 /// Transposes a table with `width` values for each row, taking the rows in the given order.
-pub fn by_column<T: Copy>(table: &[T], width: usize, rows: impl Iterator<Item = usize> + Clone) -> Vec<T> {
+pub fn by_column<T: Copy>(
+    table: &[T],
+    width: usize,
+    rows: impl Iterator<Item = usize> + Clone,
+) -> Vec<T> {
     let mut columns = Vec::with_capacity(table.len());
-    (0..width).for_each(|column| columns.extend(rows.clone().map(|row| table[row * width + column])));
+    (0..width)
+        .for_each(|column| columns.extend(rows.clone().map(|row| table[row * width + column])));
     columns
 }
 
 /// A table with a row for each internal node, as a matrix in ape's order.
 pub fn node_matrix(tree: &Tree, table: &[f64]) -> Vec<f64> {
-    by_column(table, table.len() / tree.n_inner(), tree.inner_by_number().iter().map(|node| node.index()))
+    by_column(
+        table,
+        table.len() / tree.n_inner(),
+        tree.inner_by_number().iter().map(|node| node.index()),
+    )
 }
 
 pub fn state_number(state: State) -> i32 {

@@ -19,11 +19,15 @@ fn pool(threads: usize) -> Result<Arc<ThreadPool>> {
     let process = std::process::id();
     match slot.take() {
         Some((owner, inherited)) if owner != process => std::mem::forget(inherited),
-        Some(kept) if kept.1.current_num_threads() == threads => return Ok(slot.insert(kept).1.clone()),
+        Some(kept) if kept.1.current_num_threads() == threads => {
+            return Ok(slot.insert(kept).1.clone());
+        }
         _ => {}
     }
     let built = ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| {
-        ErrorKind::Limit.error(format!("Cannot start {threads} threads ({error}). Lower options(jointasr.threads = )."))
+        ErrorKind::Limit.error(format!(
+            "Cannot start {threads} threads ({error}). Lower options(jointasr.threads = )."
+        ))
     })?;
     Ok(slot.insert((process, Arc::new(built))).1.clone())
 }
@@ -46,8 +50,12 @@ impl Session {
                 match receiver.recv_timeout(TICK) {
                     Ok(result) => return job.check().and(result),
                     // The work panicked, and the scope is about to say so.
-                    Err(RecvTimeoutError::Disconnected) => return Err(ErrorKind::Interrupted.error("")),
-                    Err(RecvTimeoutError::Timeout) if job.check().is_ok() && !self.goes_on(job) => job.cancel(),
+                    Err(RecvTimeoutError::Disconnected) => {
+                        return Err(ErrorKind::Interrupted.error(""));
+                    }
+                    Err(RecvTimeoutError::Timeout) if job.check().is_ok() && !self.goes_on(job) => {
+                        job.cancel()
+                    }
                     Err(RecvTimeoutError::Timeout) => {}
                 }
             }
@@ -63,7 +71,10 @@ impl Session {
 
 /// The body of every binding. A failure goes back as a list, never as an R error: extendr would
 /// use its text, which may be the user's, as a format string.
-pub fn respond<T: Into<Robj>>(input: Robj, body: impl FnOnce(&Fields, &Session) -> Result<T>) -> Robj {
+pub fn respond<T: Into<Robj>>(
+    input: Robj,
+    body: impl FnOnce(&Fields, &Session) -> Result<T>,
+) -> Robj {
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let input = Fields::new(&input, "input")?;
         let settings = input.list("session")?;
@@ -78,8 +89,14 @@ pub fn respond<T: Into<Robj>>(input: Robj, body: impl FnOnce(&Fields, &Session) 
         Ok(Ok(value)) => return list!(value = value.into()).into(),
         Ok(Err(error)) => (error.kind.name(), error.message),
         Err(panic) => {
-            let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            ("internal", format!("jointasr has a bug; please report it: {}", cause.unwrap_or("a panic")))
+            let cause = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref().copied());
+            (
+                "internal",
+                format!("jointasr has a bug; please report it: {}", cause.unwrap_or("a panic")),
+            )
         }
     };
     list!(kind = kind, message = message.replace('\0', "")).into()

@@ -22,7 +22,11 @@ pub struct Best {
 #[inline(always)]
 pub fn best_states(weights: &[f64]) -> impl Iterator<Item = State> {
     let floor = greatest(weights) * TIED_RATIO;
-    weights.iter().enumerate().filter(move |&(_, &weight)| weight >= floor).map(|(s, _)| State::at(s))
+    weights
+        .iter()
+        .enumerate()
+        .filter(move |&(_, &weight)| weight >= floor)
+        .map(|(s, _)| State::at(s))
 }
 
 /// Ties go to the first state.
@@ -59,11 +63,12 @@ fn count_ties(chain: &Chain, first: &[State]) -> Result<f64> {
     // The number of best ways to go on below a node: for its state in `first`, and for the others.
     let mut ways = vec![1.0; first.len()];
     let mut other_ways: HashMap<Node, Vec<(State, f64)>> = HashMap::new();
-    let states_of = |others: &HashMap<Node, Vec<(State, f64)>>, node: Node, out: &mut Vec<State>| {
-        out.clear();
-        out.push(first[node]);
-        out.extend(others.get(&node).into_iter().flatten().map(|other| other.0));
-    };
+    let states_of =
+        |others: &HashMap<Node, Vec<(State, f64)>>, node: Node, out: &mut Vec<State>| {
+            out.clear();
+            out.push(first[node]);
+            out.extend(others.get(&node).into_iter().flatten().map(|other| other.0));
+        };
     let mut above = Vec::new();
     for node in shape.inner() {
         chain.job.check()?;
@@ -83,7 +88,9 @@ fn count_ties(chain: &Chain, first: &[State]) -> Result<f64> {
         for (place, &from) in above.iter().enumerate() {
             let below = |state: State| match state == first[node] {
                 true => ways[node],
-                false => other_ways[&node].iter().find(|other| other.0 == state).map_or(0.0, |o| o.1),
+                false => {
+                    other_ways[&node].iter().find(|other| other.0 == state).map_or(0.0, |o| o.1)
+                }
             };
             let total: f64 = best_states(rows.get(node, from)).map(below).sum();
             match (node, place) {

@@ -40,7 +40,8 @@ pub fn credible_levels(
     let regret_of = |log_probability: f64| best.log_probability - log_probability - TIE;
     let finite = log_probabilities.iter().copied().filter(|value| value.is_finite());
     let budget = finite.map(regret_of).fold(0.0, f64::max);
-    let regrets = least_regrets(&mut Walk::new(&chain, &best.states), n_exact.max(1), budget, |_| false)?;
+    let regrets =
+        least_regrets(&mut Walk::new(&chain, &best.states), n_exact.max(1), budget, |_| false)?;
     let exact_up_to = if regrets.len() < n_exact { budget } else { regrets[regrets.len() - 1] };
     let mut held = vec![0.0];
     for regret in &regrets {
@@ -60,13 +61,22 @@ pub fn credible_levels(
         } else if regret <= exact_up_to {
             CredibleLevel { level: known, standard_error: 0.0 }
         } else {
-            CredibleLevel::estimate(drawn.partition_point(|&other| other > log_probability + TIE), n_draws, known)
+            CredibleLevel::estimate(
+                drawn.partition_point(|&other| other > log_probability + TIE),
+                n_draws,
+                known,
+            )
         }
     };
     Ok(log_probabilities.iter().map(level).collect())
 }
 
-fn draw_log_probabilities(posterior: &Posterior, best: &Best, n: usize, seed: Seed) -> Result<Vec<f64>> {
+fn draw_log_probabilities(
+    posterior: &Posterior,
+    best: &Best,
+    n: usize,
+    seed: Seed,
+) -> Result<Vec<f64>> {
     let chain = Chain::cached(posterior)?;
     let (jumps, scorer) = (Jumps::new(&chain, &best.states), Scorer::new(&chain, best));
     let empty = HistorySet::new(&best.states[..], chain.n_states);

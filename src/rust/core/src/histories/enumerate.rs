@@ -21,7 +21,12 @@ pub enum Wanted {
 
 /// The least regrets in order: `keep` of them, or all within `budget`, or a first few that are
 /// `enough`. Every history whose regret is clearly below the last is among them.
-pub fn least_regrets(walk: &mut Walk, keep: usize, budget: f64, enough: impl Fn(&[f64]) -> bool) -> Result<Vec<f64>> {
+pub fn least_regrets(
+    walk: &mut Walk,
+    keep: usize,
+    budget: f64,
+    enough: impl Fn(&[f64]) -> bool,
+) -> Result<Vec<f64>> {
     let budget = budget.min(EVERYTHING);
     let (mut reach, mut growth) = (budget.min(1e-3), 1.25f64);
     let mut found: Vec<f64> = Vec::new();
@@ -59,10 +64,14 @@ fn regret_for_mass(walk: &mut Walk, best: &Best, mass: f64, limit: usize) -> Res
     let needed = mass * (1.0 - 1e-12) / best.log_probability.exp();
     if needed > limit as f64 {
         let share = format!("{:.1}", best.log_probability / std::f64::consts::LN_10);
-        return Err(too_many(format!("Even the best history has a probability of only 10^{share}"), limit));
+        return Err(too_many(
+            format!("Even the best history has a probability of only 10^{share}"),
+            limit,
+        ));
     }
     let relative_mass = |regrets: &[f64]| regrets.iter().map(|regret| (-regret).exp()).sum::<f64>();
-    let regrets = least_regrets(walk, limit, EVERYTHING, |regrets| relative_mass(regrets) >= needed)?;
+    let regrets =
+        least_regrets(walk, limit, EVERYTHING, |regrets| relative_mass(regrets) >= needed)?;
     let mut held = 0.0;
     let reaches = |regret: &&f64| {
         held += (-**regret).exp();
@@ -73,7 +82,10 @@ fn regret_for_mass(walk: &mut Walk, best: &Best, mass: f64, limit: usize) -> Res
         None if regrets.len() < limit => Ok(EVERYTHING),
         None => {
             let held = held * best.log_probability.exp();
-            Err(too_many(format!("The best {limit} histories hold a probability of only {held:.4}"), limit))
+            Err(too_many(
+                format!("The best {limit} histories hold a probability of only {held:.4}"),
+                limit,
+            ))
         }
     }
 }
@@ -99,7 +111,10 @@ pub fn enumerate(maximising: &Chain, best: &Best, wanted: Wanted, limit: usize) 
                 *reach = budget - TIE;
             }
         } else if regrets.len() == limit {
-            return Err(too_many(format!("More lie within {budget:.4} log units of the best"), limit));
+            return Err(too_many(
+                format!("More lie within {budget:.4} log units of the best"),
+                limit,
+            ));
         }
         walk.differences(&mut differences);
         set.push(&differences);
@@ -111,6 +126,7 @@ pub fn enumerate(maximising: &Chain, best: &Best, wanted: Wanted, limit: usize) 
     if let Wanted::First(n) = wanted {
         order.truncate(n);
     }
-    let log_probability = order.iter().map(|&history| best.log_probability - regrets[history]).collect();
+    let log_probability =
+        order.iter().map(|&history| best.log_probability - regrets[history]).collect();
     Ok(Scored { set: set.subset(order), log_probability, count: Vec::new() })
 }

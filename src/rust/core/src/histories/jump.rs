@@ -60,14 +60,24 @@ impl<'a> Jumps<'a> {
     }
 
     /// Appends one draw's differences from the best history, in node order. `waiting` is scratch space.
-    pub fn draw(&self, rows: &mut Rows, waiting: &mut Vec<Difference>, rng: &mut Rng, out: &mut Vec<Difference>) {
+    pub fn draw(
+        &self,
+        rows: &mut Rows,
+        waiting: &mut Vec<Difference>,
+        rng: &mut Rng,
+        out: &mut Vec<Difference>,
+    ) {
         let shape = self.chain.shape;
         let mut departure = self.next_departure(0, rng);
         loop {
             let direct = waiting.pop_if(|(child, _)| departure.is_none_or(|next| *child <= next));
             let (node, state) = match (direct, departure) {
-                (Some((node, from)), _) => (node, draw_index(rows.get(node, from).iter().copied(), rng)),
-                (None, Some(node)) if self.chain.n_states == 2 => (node, 1 - self.best[node].index()),
+                (Some((node, from)), _) => {
+                    (node, draw_index(rows.get(node, from).iter().copied(), rng))
+                }
+                (None, Some(node)) if self.chain.n_states == 2 => {
+                    (node, 1 - self.best[node].index())
+                }
                 (None, Some(node)) => {
                     let row = rows.get(node, self.best[shape.parent[node]]);
                     (node, draw_index(except(row, self.best[node]), rng))

@@ -4,10 +4,10 @@
 
 use super::Difference;
 use super::best::best_state;
+use crate::Result;
 use crate::model::{Posterior, Reader, Scaling, State};
 use crate::random::{Rng, draw_index};
 use crate::tree::Node;
-use crate::Result;
 
 pub struct Pupko<'a> {
     posterior: &'a Posterior<'a>,
@@ -42,7 +42,8 @@ impl<'a> Pupko<'a> {
             scaling.absorb(holder, &mut from_tips[holder * k..][..k], evidence.pattern(pattern));
         }
         from_tips.chunks_exact_mut(k).enumerate().for_each(|(node, row)| scaling.finish(node, row));
-        let kept = Some(shape.n_inner() * k * k).filter(|&size| size <= super::chain::MOST_TABULATED);
+        let kept =
+            Some(shape.n_inner() * k * k).filter(|&size| size <= super::chain::MOST_TABULATED);
         let mut matrices = vec![0.0; kept.unwrap_or(0)];
         for (at, row) in matrices.chunks_exact_mut(k).enumerate() {
             reader.row(Node::at(at / k), at % k, row);
@@ -56,7 +57,12 @@ impl<'a> Pupko<'a> {
     }
 
     /// Appends one draw's differences from the best history, in node order.
-    pub fn draw(&self, scratch: &mut PupkoScratch, rng: &mut Rng, out: &mut Vec<Difference>) -> Result<()> {
+    pub fn draw(
+        &self,
+        scratch: &mut PupkoScratch,
+        rng: &mut Rng,
+        out: &mut Vec<Difference>,
+    ) -> Result<()> {
         let (shape, k) = (self.posterior.shape(), self.posterior.n_states());
         let PupkoScratch { reader, table, choices } = scratch;
         let (mut weights, mut message) = (vec![0.0; k], vec![0.0; k]);
@@ -67,10 +73,13 @@ impl<'a> Pupko<'a> {
             let (at, parent) = (node.index(), shape.parent[node].index());
             scaling.finish(at, &mut table[at * k..][..k]);
             for (from, message) in message.iter_mut().enumerate() {
-                let row = self.matrices.get((at * k + from) * k..(at * k + from + 1) * k).unwrap_or_else(|| {
-                    reader.row(node, from, &mut weights);
-                    &weights
-                });
+                let row = self
+                    .matrices
+                    .get((at * k + from) * k..(at * k + from + 1) * k)
+                    .unwrap_or_else(|| {
+                        reader.row(node, from, &mut weights);
+                        &weights
+                    });
                 let below = &table[at * k..][..k];
                 let drawn = draw_index(row.iter().zip(below).map(|(p, below)| p * below), rng);
                 (choices[at * k + from], *message) = (State::at(drawn), row[drawn] * below[drawn]);
@@ -83,7 +92,8 @@ impl<'a> Pupko<'a> {
         // Going down, the first choice of each node is replaced by its state.
         for node in shape.inner() {
             if node != Node::ROOT {
-                choices[node.index() * k] = choices[node.index() * k + choices[shape.parent[node].index() * k].index()];
+                choices[node.index() * k] =
+                    choices[node.index() * k + choices[shape.parent[node].index() * k].index()];
             }
             if choices[node.index() * k] != self.best[node] {
                 out.push((node, choices[node.index() * k]));

@@ -22,7 +22,13 @@ pub enum Sampler {
 }
 
 /// The distinct histories of `n` draws, in order of first appearance.
-pub fn sample(posterior: &Posterior, best: &Best, sampler: Sampler, n: usize, seed: Seed) -> Result<Scored> {
+pub fn sample(
+    posterior: &Posterior,
+    best: &Best,
+    sampler: Sampler,
+    n: usize,
+    seed: Seed,
+) -> Result<Scored> {
     let chain = Chain::cached(posterior)?;
     let draws = Draws { scorer: Scorer::new(&chain, best), best, n, seed };
     match sampler {
@@ -80,14 +86,20 @@ impl Draws<'_> {
         let per_wave = per_task * 8 * rayon::current_num_threads();
         for start in (0..self.n).step_by(per_wave) {
             let end = self.n.min(start + per_wave);
-            let tasks: Result<Vec<_>> = (start..end).into_par_iter().step_by(per_task).map(task).collect();
+            let tasks: Result<Vec<_>> =
+                (start..end).into_par_iter().step_by(per_task).map(task).collect();
             for (set, scores) in tasks? {
-                scores.into_iter().enumerate().for_each(|(i, score)| tally.add(set.encoded(i), score));
+                scores
+                    .into_iter()
+                    .enumerate()
+                    .for_each(|(i, score)| tally.add(set.encoded(i), score));
             }
             // Where nothing repeats, the final size is known early.
             let set = &tally.scored.set;
             let growth = if set.len() == end { self.n as f64 / end as f64 } else { 1.0 };
-            chain.job.reserve(growth * (2 * set.bytes.len() + 64 * set.len()) as f64, "The histories")?;
+            chain
+                .job
+                .reserve(growth * (2 * set.bytes.len() + 64 * set.len()) as f64, "The histories")?;
         }
         Ok(tally.scored)
     }

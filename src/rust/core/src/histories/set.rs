@@ -32,9 +32,17 @@ impl<'a> HistorySet<'a> {
     }
 
     /// A set from storage. Each history is checked when it is read.
-    pub fn stored(reference: Vec<State>, n_states: usize, bytes: &'a [u8], ends: Vec<usize>) -> Result<Self> {
+    pub fn stored(
+        reference: Vec<State>,
+        n_states: usize,
+        bytes: &'a [u8],
+        ends: Vec<usize>,
+    ) -> Result<Self> {
         intact(reference.iter().all(|state| state.index() < n_states), "best history")?;
-        intact(ends.is_sorted() && ends.last().unwrap_or(&0) == &bytes.len(), "store of histories")?;
+        intact(
+            ends.is_sorted() && ends.last().unwrap_or(&0) == &bytes.len(),
+            "store of histories",
+        )?;
         Ok(Self { reference: reference.into(), n_states, bytes: bytes.into(), ends })
     }
 
@@ -47,7 +55,8 @@ impl<'a> HistorySet<'a> {
     }
 
     pub fn encoded(&self, history: usize) -> &[u8] {
-        &self.bytes[history.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[history]]
+        &self.bytes
+            [history.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[history]]
     }
 
     pub fn push_encoded(&mut self, encoded: &[u8]) {
@@ -216,8 +225,13 @@ impl Unpacker<'_> {
     }
 
     /// Holds the history whose differences `fill` appends.
-    pub fn replace(&mut self, fill: impl FnOnce(&HistorySet, &mut Vec<Difference>) -> Result<()>) -> Result<()> {
-        self.differences.drain(..).for_each(|(node, _)| self.states[node] = self.set.reference[node.index()]);
+    pub fn replace(
+        &mut self,
+        fill: impl FnOnce(&HistorySet, &mut Vec<Difference>) -> Result<()>,
+    ) -> Result<()> {
+        self.differences
+            .drain(..)
+            .for_each(|(node, _)| self.states[node] = self.set.reference[node.index()]);
         fill(self.set, &mut self.differences)?;
         self.differences.iter().for_each(|&(node, state)| self.states[node] = state);
         Ok(())

@@ -20,7 +20,13 @@ impl<'a> TipStates<'a> {
             allowed.next().filter(|_| allowed.next().is_none()).map(|(state, _)| State::at(state))
         };
         let only = evidence.patterns.chunks_exact(evidence.n_states).map(only_state).collect();
-        Self { process, evidence, reader: Reader::new(process), only, row: vec![0.0; evidence.n_states] }
+        Self {
+            process,
+            evidence,
+            reader: Reader::new(process),
+            only,
+            row: vec![0.0; evidence.n_states],
+        }
     }
 
     /// The distribution of a tip's state, given the states of the internal nodes.

@@ -52,11 +52,23 @@ impl<'a> Walk<'a> {
         let least = |node| best_and_regret(rows.get(node, best[shape.parent[node]])).1;
         let regrets = MinTree::new(&shape.inner().map(least).collect::<Vec<_>>());
         let (former_states, former_regrets) = (Vec::new(), Vec::new());
-        Self { chain: maximising, rows, best, states: best.to_vec(), regrets, former_states, former_regrets }
+        Self {
+            chain: maximising,
+            rows,
+            best,
+            states: best.to_vec(),
+            regrets,
+            former_states,
+            former_regrets,
+        }
     }
 
     /// `visit` gets each history's regret, and may lower the finite `budget`; a negative one ends the walk.
-    pub fn run(&mut self, mut budget: f64, mut visit: impl FnMut(&Self, f64, &mut f64) -> Result<()>) -> Result<()> {
+    pub fn run(
+        &mut self,
+        mut budget: f64,
+        mut visit: impl FnMut(&Self, f64, &mut f64) -> Result<()>,
+    ) -> Result<()> {
         visit(self, 0.0, &mut budget)?;
         let mut path = vec![Frame { regret: 0.0, node: 0, state: 0, marks: (0, 0) }];
         while let Some(frame) = path.last_mut() {
@@ -110,7 +122,8 @@ impl<'a> Walk<'a> {
                 let (state, regret) = best_and_regret(self.rows.get(child, self.states[changed]));
                 self.former_regrets.push((child, self.regrets.replace(child.index(), regret)));
                 if state != self.states[child] {
-                    self.former_states.push((child, std::mem::replace(&mut self.states[child], state)));
+                    self.former_states
+                        .push((child, std::mem::replace(&mut self.states[child], state)));
                 }
             }
             next += 1;

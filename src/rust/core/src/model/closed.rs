@@ -158,8 +158,7 @@ impl<W: Width> Cursor for ClosedCursor<'_, W> {
         }
         if LEARN {
             let slope = self.kernel.length[self.edge] * stay;
-            self.by_total +=
-                (slope - mix * self.mean_wait) * self.mean * total - slope * dot(u, v);
+            self.by_total += (slope - mix * self.mean_wait) * self.mean * total - slope * dot(u, v);
             self.by_target.as_mut().iter_mut().zip(v).for_each(|(sum, v)| *sum += leaving * v);
         }
     }

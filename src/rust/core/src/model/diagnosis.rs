@@ -52,7 +52,9 @@ pub fn curvature(likelihood: &Likelihood, fit: &Fit) -> Result<Vec<f64>> {
     let gradients: Vec<_> =
         (0..n + 1).into_par_iter().map_init(Workspace::default, gradient).collect::<Result<_>>()?;
     let change = |i: usize, j: usize| (gradients[n][j] - gradients[i][j]) / STEP;
-    Ok((0..n * n).map(|cell| 0.5 * (change(cell / n, cell % n) + change(cell % n, cell / n))).collect())
+    Ok((0..n * n)
+        .map(|cell| 0.5 * (change(cell / n, cell % n) + change(cell % n, cell / n)))
+        .collect())
 }
 
 /// The inverse of a curvature matrix, by Gauss–Jordan sweeps. Flat directions get a huge variance.
@@ -68,7 +70,9 @@ pub fn covariance(mut matrix: Vec<f64>, n: usize) -> Vec<f64> {
                     (true, false) => column[j] * inverse,
                     (false, true) => column[i] * inverse,
                     // Rounding in a flat direction must not make later pivots negative.
-                    (false, false) if inverse >= 1.0 / FLAT && i.max(j) > pivot => matrix[i * n + j],
+                    (false, false) if inverse >= 1.0 / FLAT && i.max(j) > pivot => {
+                        matrix[i * n + j]
+                    }
                     (false, false) => matrix[i * n + j] - column[i] * column[j] * inverse,
                 };
             }
@@ -80,12 +84,13 @@ pub fn covariance(mut matrix: Vec<f64>, n: usize) -> Vec<f64> {
 
 pub fn diagnose(likelihood: &Likelihood, fit: &Fit) -> Result<Vec<Status>> {
     let n = fit.coordinates.len();
-    let examined = (1..=MOST_EXAMINED).contains(&n);
+    let examined = fit.converged && (1..=MOST_EXAMINED).contains(&n);
     let variances = if examined { covariance(curvature(likelihood, fit)?, n) } else { Vec::new() };
     let mut statuses = vec![Status::Fixed; fit.parameters.len()];
     for (i, c) in fit.coordinates.iter().enumerate() {
         let value = fit.parameters[c.parameter];
-        statuses[c.parameter] = if value > c.bounds.lower + 0.99 * (c.bounds.upper - c.bounds.lower) {
+        statuses[c.parameter] = if value > c.bounds.lower + 0.99 * (c.bounds.upper - c.bounds.lower)
+        {
             Status::AtUpperBound
         } else if examined && variances[i * n + i] > VAGUE * VAGUE {
             Status::NotIdentified

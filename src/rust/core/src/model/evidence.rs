@@ -1,8 +1,8 @@
 //! What is known about nodes: a likelihood for each state.
 
+use crate::Result;
 use crate::error::intact;
 use crate::tree::{Node, Tree};
-use crate::Result;
 use std::borrow::Cow;
 
 /// Tips share rows of likelihoods, called patterns.

@@ -56,7 +56,9 @@ struct Surface<'a> {
 /// Rates under which the data are impossible are a place to avoid, not a failure.
 pub fn or_impossible(log_likelihood: Result<f64>) -> Result<f64> {
     match log_likelihood {
-        Err(e) if matches!(e.kind, ErrorKind::Impossible | ErrorKind::Root) => Ok(f64::NEG_INFINITY),
+        Err(e) if matches!(e.kind, ErrorKind::Impossible | ErrorKind::Root) => {
+            Ok(f64::NEG_INFINITY)
+        }
         other => other,
     }
 }
@@ -73,7 +75,10 @@ impl Surface<'_> {
 
     fn locate(&self, parameters: &[f64], rate_factor: f64) -> Vec<f64> {
         let factor = |p: usize| if p < self.likelihood.model.n_rates { rate_factor } else { 1.0 };
-        self.coordinates.iter().map(|c| c.start(parameters[c.parameter] * factor(c.parameter))).collect()
+        self.coordinates
+            .iter()
+            .map(|c| c.start(parameters[c.parameter] * factor(c.parameter)))
+            .collect()
     }
 
     fn log_likelihood(&mut self, x: &[f64]) -> Result<f64> {
@@ -86,7 +91,8 @@ impl Surface<'_> {
         let mut point = self.at(self.locate(start, 1.0))?;
         for factor in [1e2, 1e4] {
             if point.value.is_infinite() {
-                point = self.at(self.locate(start, factor))?;
+                let faster = self.at(self.locate(start, factor))?;
+                point = if faster.value.is_finite() { faster } else { point };
             }
         }
         let mut descent = Descent::new(point);
@@ -117,7 +123,8 @@ impl Objective for Surface<'_> {
         self.likelihood.job.advance(1)?;
         let mut gradient = self.place(&x);
         let mut by_parameter = vec![0.0; self.parameters.len()];
-        let value = self.likelihood.evaluate(&self.parameters, Some(&mut by_parameter), &mut self.work);
+        let value =
+            self.likelihood.evaluate(&self.parameters, Some(&mut by_parameter), &mut self.work);
         let mut value = -or_impossible(value)?;
         for (slope, coordinate) in gradient.iter_mut().zip(self.coordinates) {
             *slope *= -by_parameter[coordinate.parameter];
@@ -188,7 +195,8 @@ fn effort(likelihood: &Likelihood, n_free: usize) -> (usize, usize) {
 
 pub fn fit(likelihood: &Likelihood, search: &Search) -> Result<Fit> {
     let n_parameters = likelihood.model.n_parameters();
-    let ordered = search.bounds.iter().all(|b| 0.0 <= b.lower && b.lower <= b.upper && b.upper.is_finite());
+    let ordered =
+        search.bounds.iter().all(|b| 0.0 <= b.lower && b.lower <= b.upper && b.upper.is_finite());
     let sized = search.starts.iter().all(|start| start.len() == n_parameters);
     crate::error::intact(search.bounds.len() == n_parameters && ordered && sized, "list of rates")?;
     let (coordinates, first) = prepare(likelihood, &search.bounds);
@@ -240,8 +248,11 @@ fn explore<'a>(
         if let [start] = &wave[..] {
             descents.push(surface.descend(start, search.max_steps)?);
         } else {
-            let descend = |surface: &mut Surface, start: &Vec<f64>| surface.descend(start, search.max_steps);
-            descents.extend(wave.par_iter().map_init(&new_surface, descend).collect::<Result<Vec<_>>>()?);
+            let descend =
+                |surface: &mut Surface, start: &Vec<f64>| surface.descend(start, search.max_steps);
+            descents.extend(
+                wave.par_iter().map_init(&new_surface, descend).collect::<Result<Vec<_>>>()?,
+            );
         }
         let best = descents.iter().map(|d| d.point.value).fold(f64::INFINITY, f64::min);
         let agreeing = descents.iter().filter(|d| d.point.value < best + SAME_PEAK).count();

@@ -1,5 +1,6 @@
 //! The operations on one edge that every pass is built from.
 
+use super::square::LANES;
 use crate::tree::Node;
 use std::ops::Range;
 
@@ -7,9 +8,30 @@ use std::ops::Range;
 pub trait Width: Copy + Send + Sync {
     type Row: AsRef<[f64]> + AsMut<[f64]>;
 
+    /// The number of vector lanes that a row fills, if that is known and small; else zero.
+    const FEW_LANES: usize;
+
     fn get(self) -> usize;
 
     fn row(self) -> Self::Row;
+}
+
+/// A number of states that fills `H` lanes.
+#[derive(Clone, Copy)]
+pub struct InLanes<const H: usize>(pub usize);
+
+impl<const H: usize> Width for InLanes<H> {
+    type Row = Vec<f64>;
+    const FEW_LANES: usize = H;
+
+    #[inline(always)]
+    fn get(self) -> usize {
+        self.0.clamp(LANES * (H - 1) + 1, LANES * H)
+    }
+
+    fn row(self) -> Vec<f64> {
+        vec![0.0; self.0]
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -17,6 +39,7 @@ pub struct Fixed<const K: usize>;
 
 impl<const K: usize> Width for Fixed<K> {
     type Row = [f64; K];
+    const FEW_LANES: usize = K.div_ceil(LANES);
 
     #[inline(always)]
     fn get(self) -> usize {
@@ -31,6 +54,7 @@ impl<const K: usize> Width for Fixed<K> {
 
 impl Width for usize {
     type Row = Vec<f64>;
+    const FEW_LANES: usize = 0;
 
     #[inline(always)]
     fn get(self) -> usize {

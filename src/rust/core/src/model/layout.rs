@@ -136,7 +136,11 @@ impl<'a> Layout<'a> {
     }
 
     /// Pairs each block with its rows of a table that has `width` values for each internal node.
-    pub fn split_rows<'t>(&self, table: &'t mut [f64], width: usize) -> Vec<(&Part, &'t mut [f64])> {
+    pub fn split_rows<'t>(
+        &self,
+        table: &'t mut [f64],
+        width: usize,
+    ) -> Vec<(&Part, &'t mut [f64])> {
         let (mut rest, mut rest_start) = (table, 0);
         let mut pieces = Vec::with_capacity(self.blocks.len());
         for block in &self.blocks {

@@ -82,7 +82,8 @@ impl<'a> Likelihood<'a> {
     /// The evidence with the tip errors applied.
     pub fn evidence_at(&self, parameters: &[f64]) -> Evidence<'a> {
         let mut patterns = self.evidence.patterns.clone();
-        for (error, slopes) in parameters[self.model.n_rates..].iter().zip(&self.model.error_slopes) {
+        for (error, slopes) in parameters[self.model.n_rates..].iter().zip(&self.model.error_slopes)
+        {
             for (value, slope) in patterns.iter_mut().zip(slopes) {
                 *value = (*value + error * slope).max(0.0);
             }
@@ -106,7 +107,9 @@ impl<'a> Likelihood<'a> {
         work.prior = match &model.root {
             RootPrior::Given(prior) => prior.clone(),
             RootPrior::FitzJohn => root.clone(),
-            RootPrior::Stationary => stationary.insert(Stationary::new(&process)?).probability.clone(),
+            RootPrior::Stationary => {
+                stationary.insert(Stationary::new(&process)?).probability.clone()
+            }
         };
         normalise(&mut work.prior);
         let total = root_total(&work.prior, &root)?;
@@ -124,7 +127,8 @@ impl<'a> Likelihood<'a> {
                 *seed += work.prior[i] * (by_prior[i] - mean);
             }
         }
-        let learn = if model.error_slopes.is_empty() { Learn::Rates } else { Learn::RatesAndPatterns };
+        let learn =
+            if model.error_slopes.is_empty() { Learn::Rates } else { Learn::RatesAndPatterns };
         adjoint.add(&process.down(&evidence, learn, &mut work.data)?);
         let mut by_cell = process.rate_gradient(&adjoint);
         if let Some(stationary) = stationary {

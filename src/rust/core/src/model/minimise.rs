@@ -39,7 +39,12 @@ impl Descent {
     }
 
     /// Descends until a further step would gain less than `tolerance`, or `max_steps` in all are spent.
-    pub fn run(&mut self, objective: &mut impl Objective, tolerance: f64, max_steps: usize) -> Result<()> {
+    pub fn run(
+        &mut self,
+        objective: &mut impl Objective,
+        tolerance: f64,
+        max_steps: usize,
+    ) -> Result<()> {
         let mut values = vec![self.point.value];
         self.converged = false;
         while !self.converged && self.steps < max_steps {
@@ -124,7 +129,8 @@ impl Descent {
 
     fn move_to(&mut self, next: Point) {
         let minus = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>();
-        let (moved, turned) = (minus(&next.x, &self.point.x), minus(&next.gradient, &self.point.gradient));
+        let (moved, turned) =
+            (minus(&next.x, &self.point.x), minus(&next.gradient, &self.point.gradient));
         let curvature = dot(&moved, &turned);
         if curvature > 1e-10 * (dot(&moved, &moved) * dot(&turned, &turned)).sqrt() {
             if self.history.len() == MEMORY {

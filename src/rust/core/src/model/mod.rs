@@ -17,6 +17,7 @@ mod reader;
 mod root;
 mod scaling;
 mod series;
+mod series_cursor;
 mod simulate;
 mod square;
 

@@ -36,7 +36,8 @@ pub fn guess_rates(likelihood: &Likelihood, scratch: &mut Vec<f64>) -> Guess {
     let mut changes = 0.0;
     for node in shape.edges() {
         let from = usize::from(state[shape.parent[node]]);
-        let own = if shape.is_tip(node) { evidence.tip(node) } else { &votes[node.index() * k..][..k] };
+        let own =
+            if shape.is_tip(node) { evidence.tip(node) } else { &votes[node.index() * k..][..k] };
         let to = choose(own, from);
         if !shape.is_tip(node) {
             state[node] = to as u16;

@@ -1,9 +1,9 @@
 //! The upward and the downward pass: the one place where the likelihood is computed.
 
+use super::Evidence;
 use super::kernel::{Cursor, Kernel, Width};
 use super::layout::{Layout, Part};
 use super::scaling::Scaling;
-use super::Evidence;
 use crate::tree::Node;
 use crate::{Job, Result};
 use multiversion::multiversion;
@@ -33,7 +33,9 @@ pub struct Adjoint {
 
 impl Adjoint {
     pub fn add(&mut self, other: &Self) {
-        for (sums, more) in [(&mut self.kernel, &other.kernel), (&mut self.patterns, &other.patterns)] {
+        for (sums, more) in
+            [(&mut self.kernel, &other.kernel), (&mut self.patterns, &other.patterns)]
+        {
             sums.resize(sums.len().max(more.len()), 0.0);
             sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
         }
@@ -90,7 +92,8 @@ impl Pass<'_> {
         // Each block's adjoint is held until its turn to be added, so wide ones go a few at a time.
         let at_once = (1 << 16) / width.get().pow(2) + 8;
         for blocks in self.layout.split_rows(table, width.get()).chunks_mut(at_once) {
-            let sums: Result<Vec<_>> = blocks.par_iter_mut().map(|(b, rows)| walk(b, rows)).collect();
+            let sums: Result<Vec<_>> =
+                blocks.par_iter_mut().map(|(b, rows)| walk(b, rows)).collect();
             sums?.iter().for_each(|more| adjoint.add(more));
         }
         Ok(adjoint)

@@ -44,7 +44,14 @@ impl<'a> Posterior<'a> {
         let total = root_total(prior, &table[..k])?;
         let root: Vec<f64> = prior.iter().zip(&table).map(|(p, l)| p * l / total).collect();
         let kept = if combine == Combine::Max { super::greatest(&root) } else { 1.0 };
-        Ok(Self { process, evidence, prior, log_total: log_scale + (total * kept).ln(), root, table })
+        Ok(Self {
+            process,
+            evidence,
+            prior,
+            log_total: log_scale + (total * kept).ln(),
+            root,
+            table,
+        })
     }
 
     /// The posterior given more evidence, or `None` if that has probability zero.
@@ -84,7 +91,11 @@ impl<'a> Posterior<'a> {
     #[inline(always)]
     pub fn below(&self, node: Node) -> &[f64] {
         let k = self.n_states();
-        if self.shape().is_tip(node) { self.evidence.tip(node) } else { &self.table[node.index() * k..][..k] }
+        if self.shape().is_tip(node) {
+            self.evidence.tip(node)
+        } else {
+            &self.table[node.index() * k..][..k]
+        }
     }
 
     /// The distribution of a node's state given its parent's. The root ignores `from`.
@@ -111,7 +122,13 @@ impl<'a> Posterior<'a> {
 
     /// The weights u for which the two ends of an edge are in states i and j with probability
     /// `u[i] P[i, j] below[j]`.
-    pub fn edge_weights(&self, reader: &mut Reader, marginals: &[f64], edge: Node, out: &mut [f64]) {
+    pub fn edge_weights(
+        &self,
+        reader: &mut Reader,
+        marginals: &[f64],
+        edge: Node,
+        out: &mut [f64],
+    ) {
         let k = self.n_states();
         reader.pull(edge, self.below(edge), out);
         divide_out(out, &marginals[self.shape().parent[edge].index() * k..][..k]);
@@ -136,7 +153,13 @@ impl<'a> Posterior<'a> {
         Ok((entropy_of(&self.root) + sum(&chunks?)).max(0.0))
     }
 
-    fn conditional_entropy(&self, reader: &mut Reader, node: Node, above: &[f64], row: &mut [f64]) -> f64 {
+    fn conditional_entropy(
+        &self,
+        reader: &mut Reader,
+        node: Node,
+        above: &[f64],
+        row: &mut [f64],
+    ) -> f64 {
         let possible = above.iter().enumerate().filter(|&(_, &p)| p > 1e-18);
         let Transitions::Closed(kernel) = &self.process.transitions else {
             let given = |(from, p): (usize, &f64)| {

@@ -1,7 +1,7 @@
 //! A rate matrix on a tree: chooses the kernel, and runs passes with it.
 
 use super::closed::{Closed, has_closed_form};
-use super::kernel::Fixed;
+use super::kernel::{Fixed, InLanes};
 use super::passes::{Adjoint, Combine, Learn, Pass};
 use super::series::Series;
 use super::{Evidence, Layout};
@@ -32,6 +32,15 @@ macro_rules! with_kernel {
             (Transitions::Closed($kernel), k) => with_kernel!($width = k, $call),
             (Transitions::Series($kernel), 3) => with_kernel!($width = Fixed::<3>, $call),
             (Transitions::Series($kernel), 4) => with_kernel!($width = Fixed::<4>, $call),
+            (Transitions::Series($kernel), k @ 5..=8) => {
+                with_kernel!($width = InLanes::<2>(k), $call)
+            }
+            (Transitions::Series($kernel), k @ 9..=12) => {
+                with_kernel!($width = InLanes::<3>(k), $call)
+            }
+            (Transitions::Series($kernel), k @ 13..=16) => {
+                with_kernel!($width = InLanes::<4>(k), $call)
+            }
             (Transitions::Series($kernel), k) => with_kernel!($width = k, $call),
         }
     };

@@ -3,7 +3,7 @@
 use super::closed::Closed;
 use super::kernel::{Cursor, Kernel, normalise};
 use super::process::{Process, Transitions};
-use super::series::SeriesCursor;
+use super::series_cursor::SeriesCursor;
 use crate::tree::Node;
 
 /// One thread's access to the edges of a process.

@@ -7,7 +7,13 @@ use crate::tree::Node;
 use rayon::prelude::*;
 
 /// Fills in a state for every node, in traversal order.
-pub fn evolve(process: &Process, reader: &mut Reader, prior: &[f64], rng: &mut Rng, states: &mut [State]) {
+pub fn evolve(
+    process: &Process,
+    reader: &mut Reader,
+    prior: &[f64],
+    rng: &mut Rng,
+    states: &mut [State],
+) {
     let shape = &process.layout.shape;
     let mut row = vec![0.0; process.n_states];
     states[Node::ROOT] = State::at(draw_index(prior.iter().copied(), rng));

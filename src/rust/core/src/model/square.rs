@@ -60,7 +60,8 @@ impl Square {
             return general_mat_mul(factor, &view(&a.cells), &view(&b.cells), 1.0, &mut out);
         }
         let a_lanes = a.cells.as_chunks::<LANES>().0;
-        for (out, weights) in self.cells.chunks_exact_mut(height).zip(b.cells.chunks_exact(height)) {
+        for (out, weights) in self.cells.chunks_exact_mut(height).zip(b.cells.chunks_exact(height))
+        {
             for (at, out) in out.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
                 let mut total = [0.0; LANES];
                 for (l, &weight) in weights[..k].iter().enumerate() {

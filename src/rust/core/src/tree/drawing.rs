@@ -19,9 +19,15 @@ impl Drawing {
         let n = tree.n_nodes();
         let own = |node: Node| tree.ape[node].index();
         let above = |node: Node| own(tree.parent[node]);
-        let mut drawing =
-            Self { x: vec![0.0; n], y: vec![0.0; n], first_row: vec![1; n], n_tips: vec![1; n], level: vec![0; n] };
-        tree.inner().for_each(|node| drawing.n_tips[own(node)] = tree.tips_below(node).len() as i32);
+        let mut drawing = Self {
+            x: vec![0.0; n],
+            y: vec![0.0; n],
+            first_row: vec![1; n],
+            n_tips: vec![1; n],
+            level: vec![0; n],
+        };
+        tree.inner()
+            .for_each(|node| drawing.n_tips[own(node)] = tree.tips_below(node).len() as i32);
 
         // Climbing from each tip in turn reaches the children of a node in their order.
         let mut rows_taken = vec![0; n];

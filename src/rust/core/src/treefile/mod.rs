@@ -69,7 +69,10 @@ impl TreeText {
     pub fn name(&self, node: &NewickNode) -> Result<String> {
         String::from_utf8(self.label(node).into_owned()).map_err(|error| {
             let name = String::from_utf8_lossy(error.as_bytes());
-            self.error_at(node.label.start, format!("the name {name:?} is not UTF-8; save the file as UTF-8"))
+            self.error_at(
+                node.label.start,
+                format!("the name {name:?} is not UTF-8; save the file as UTF-8"),
+            )
         })
     }
 }
@@ -98,7 +101,9 @@ impl TreeFile {
     }
 
     pub fn next_tree(&mut self) -> Result<Option<TreeText>> {
-        while let Some(statement) = self.statements.next().map_err(|error| self.source.error(error))? {
+        while let Some(statement) =
+            self.statements.next().map_err(|error| self.source.error(error))?
+        {
             let is_nexus = *self.is_nexus.get_or_insert_with(|| nexus::has_header(&statement.text));
             match nexus::command(&statement.text, is_nexus) {
                 Command::Tree(start) => {
@@ -107,11 +112,14 @@ impl TreeFile {
                     return Ok(Some(TreeText { source, number, statement, start }));
                 }
                 Command::Translate(Some(translation)) => {
-                    let by_token = translation.iter().enumerate().map(|(i, e)| (e.0.clone(), i)).collect();
-                    self.source = Arc::new(Source { name: self.source.name.clone(), translation, by_token });
+                    let by_token =
+                        translation.iter().enumerate().map(|(i, e)| (e.0.clone(), i)).collect();
+                    self.source =
+                        Arc::new(Source { name: self.source.name.clone(), translation, by_token });
                 }
                 Command::Translate(None) => {
-                    let line = statement.line_at(statement.text.len() - statement.text.trim_ascii_start().len());
+                    let line = statement
+                        .line_at(statement.text.len() - statement.text.trim_ascii_start().len());
                     return Err(self.source.error(format!(
                         "the translate table from line {line} is not a list of tokens and names"
                     )));

@@ -69,7 +69,11 @@ pub fn unquote(label: &[u8]) -> Cow<'_, [u8]> {
                 skip = !skip && byte == quote;
                 !skip
             };
-            if inside.contains(quote) { inside.iter().copied().filter(once).collect() } else { inside.into() }
+            if inside.contains(quote) {
+                inside.iter().copied().filter(once).collect()
+            } else {
+                inside.into()
+            }
         }
         _ => label.into(),
     }
@@ -108,7 +112,10 @@ impl Newick {
         while let Some(&byte) = text.get(at) {
             let current = &mut self.nodes[node as usize];
             match byte {
-                b'(' if current.n_children > 0 || !current.label.is_empty() || !current.length.is_nan() => {
+                b'(' if current.n_children > 0
+                    || !current.label.is_empty()
+                    || !current.length.is_nan() =>
+                {
                     return fault(at, "a comma or a semicolon is missing before `(`");
                 }
                 b'(' => node = self.add_child(node),
@@ -132,10 +139,17 @@ impl Newick {
                 b']' | b';' => return fault(at, format!("there is a stray `{}`", byte as char)),
                 _ if byte.is_ascii_whitespace() => {}
                 _ if !current.label.is_empty() || !current.length.is_nan() => {
-                    return fault(at, format!("a comma is missing before {}", shown(word_at(text, at))));
+                    return fault(
+                        at,
+                        format!("a comma is missing before {}", shown(word_at(text, at))),
+                    );
                 }
                 _ => {
-                    let end = if is_quote(byte) { quote_end(text, at) } else { Some(at + word_at(text, at).len()) };
+                    let end = if is_quote(byte) {
+                        quote_end(text, at)
+                    } else {
+                        Some(at + word_at(text, at).len())
+                    };
                     let Some(end) = end else { return fault(at, "a quote is never closed") };
                     (current.label, at) = (at..end, end);
                     continue;
@@ -184,13 +198,16 @@ impl Newick {
                 _ => break,
             }
         }
-        let stops = |end: usize| text.get(end).is_none_or(|&b| ends_word(b) || b.is_ascii_whitespace());
+        let stops =
+            |end: usize| text.get(end).is_none_or(|&b| ends_word(b) || b.is_ascii_whitespace());
         match fast_float2::parse_partial::<f64, _>(&text[at..]) {
             Ok((length, used)) if length.is_finite() && stops(at + used) => {
                 self.nodes[node as usize].length = length;
                 Ok(at + used)
             }
-            _ => fault(at, format!("the branch length {} is not a number", shown(word_at(text, at)))),
+            _ => {
+                fault(at, format!("the branch length {} is not a number", shown(word_at(text, at))))
+            }
         }
     }
 }

@@ -26,7 +26,9 @@ impl Phylo {
             let (labels, first) = match node.n_children {
                 0 if node.label.is_empty() => {
                     let after = phylo.tip_labels.last().map_or("the start", String::as_str);
-                    return Err(tree.error_at(tree.start, format!("the tip after {after} has no name")));
+                    return Err(
+                        tree.error_at(tree.start, format!("the tip after {after} has no name"))
+                    );
                 }
                 0 => (&mut phylo.tip_labels, 0),
                 _ => (&mut phylo.node_labels, n_tips),

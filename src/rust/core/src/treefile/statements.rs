@@ -12,8 +12,6 @@ pub struct Statement {
     pub text: Vec<u8>,
     /// The line on which `text` starts, from 1.
     pub line: usize,
-    /// False if the file ended before a semicolon.
-    pub closed: bool,
 }
 
 impl Statement {
@@ -38,7 +36,8 @@ impl Statements {
     }
 
     pub fn new(source: Box<dyn Read + Send>) -> io::Result<Self> {
-        let mut statements = Self { source, buffer: Vec::new(), start: 0, exhausted: false, line: 1 };
+        let mut statements =
+            Self { source, buffer: Vec::new(), start: 0, exhausted: false, line: 1 };
         statements.refill()?;
         if statements.buffer.starts_with("\u{feff}".as_bytes()) {
             statements.start = 3;
@@ -55,7 +54,8 @@ impl Statements {
         self.start = 0;
         let wanted = self.buffer.len().max(1 << 20);
         self.buffer.reserve(wanted);
-        self.exhausted = match (&mut self.source).take(wanted as u64).read_to_end(&mut self.buffer) {
+        self.exhausted = match (&mut self.source).take(wanted as u64).read_to_end(&mut self.buffer)
+        {
             Ok(read) => read < wanted,
             // A compressed file that is still being written ends early, like a plain one.
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => true,
@@ -77,7 +77,7 @@ impl Statements {
             }
             let text = rest[..end.unwrap_or(rest.len())].to_vec();
             self.start += end.map_or(rest.len(), |end| end + 1);
-            let statement = Statement { text, line: self.line, closed: end.is_some() };
+            let statement = Statement { text, line: self.line };
             self.line = statement.line_at(statement.text.len());
             return Ok(Some(statement));
         }
@@ -94,7 +94,8 @@ fn find_semicolon(text: &[u8]) -> Option<usize> {
             let Some(offset) = memchr3(b'[', b'\'', b'"', before) else { return Some(candidate) };
             at += offset;
             // A quote inside a bare word, as in Cote_d'Ivoire, opens nothing.
-            let opens = at == 0 || text[at - 1].is_ascii_whitespace() || b"(),=]".contains(&text[at - 1]);
+            let opens =
+                at == 0 || text[at - 1].is_ascii_whitespace() || b"(),=]".contains(&text[at - 1]);
             at = match text[at] {
                 byte if !is_quote(byte) => comment_end(text, at)?,
                 _ if opens => quote_end(text, at)?,

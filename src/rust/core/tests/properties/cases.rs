@@ -19,10 +19,12 @@ pub struct Case {
 /// Has polytomies and one-child nodes, with shuffled numbers and edges.
 pub fn random_tree(rng: &mut Rng, n_inner: usize, zero_share: f64) -> Tree {
     let ladder = rng.random_bool(0.2);
-    let inner_parent: Vec<usize> = (1..n_inner).map(|i| if ladder { i - 1 } else { rng.random_range(0..i) }).collect();
+    let inner_parent: Vec<usize> =
+        (1..n_inner).map(|i| if ladder { i - 1 } else { rng.random_range(0..i) }).collect();
     let mut tip_parent = Vec::new();
     for node in 0..n_inner {
-        let n_tips = rng.random_range(usize::from(!inner_parent.contains(&node))..=2) + usize::from(node == 0);
+        let n_tips = rng.random_range(usize::from(!inner_parent.contains(&node))..=2)
+            + usize::from(node == 0);
         tip_parent.extend(std::iter::repeat_n(node, n_tips));
     }
     tip_parent.shuffle(rng);
@@ -30,11 +32,20 @@ pub fn random_tree(rng: &mut Rng, n_inner: usize, zero_share: f64) -> Tree {
     let mut numbers: Vec<i32> = (0..n_inner).map(|node| (n_tips + 1 + node) as i32).collect();
     numbers[1..].shuffle(rng);
     let tips = tip_parent.iter().zip(1..).map(|(&parent, tip)| (numbers[parent], tip));
-    let inner = inner_parent.iter().zip(&numbers[1..]).map(|(&parent, &node)| (numbers[parent], node));
+    let inner =
+        inner_parent.iter().zip(&numbers[1..]).map(|(&parent, &node)| (numbers[parent], node));
     let mut edges: Vec<(i32, i32)> = tips.chain(inner).collect();
     edges.shuffle(rng);
     let (parent, child): (Vec<_>, Vec<_>) = edges.into_iter().unzip();
-    let length = |edge| if edge > 0 && rng.random_bool(zero_share) { 0.0 } else { rng.random_range(-4.0..1.0f64).exp() };
+    // Equal lengths make ties.
+    let log_lengths = if rng.random_bool(0.3) { -1.0..=-1.0 } else { -4.0..=1.0f64 };
+    let length = |edge| {
+        if edge > 0 && rng.random_bool(zero_share) {
+            0.0
+        } else {
+            rng.random_range(log_lengths.clone()).exp()
+        }
+    };
     let length: Vec<f64> = (0..child.len()).map(length).collect();
     Tree::new(Edges { parent: &parent, child: &child, length: &length, n_tips }).unwrap()
 }
@@ -68,7 +79,8 @@ impl Case {
         let zero_share = [0.0, 0.25][rng.random_range(0..2)];
         let tree = random_tree(rng, n_inner, zero_share);
         // Each state alone, then unknown, ambiguous and uncertain.
-        let mut patterns: Vec<f64> = (0..k * k).map(|cell| f64::from(cell / k == cell % k)).collect();
+        let mut patterns: Vec<f64> =
+            (0..k * k).map(|cell| f64::from(cell / k == cell % k)).collect();
         patterns.extend(vec![1.0; k]);
         patterns.extend((0..k).map(|state| f64::from(state < 2)));
         patterns.extend((0..k).map(|_| rng.random_range(0.01..1.0)));
@@ -79,7 +91,8 @@ impl Case {
             evidence.restrict(Node::at(rng.random_range(0..n_inner)), |state| state != 1);
         }
         let flat = rng.random_bool(0.5);
-        let weights: Vec<f64> = (0..k).map(|_| if flat { 1.0 } else { rng.random_range(0.1..1.0) }).collect();
+        let weights: Vec<f64> =
+            (0..k).map(|_| if flat { 1.0 } else { rng.random_range(0.1..1.0) }).collect();
         let prior = weights.iter().map(|weight| weight / weights.iter().sum::<f64>()).collect();
         Self { q: random_q(rng, k, kind), tree, k, prior, evidence }
     }

@@ -14,7 +14,8 @@ const NEXUS: &str = "#NEXUS\r\n[a comment; with a semicolon]\r\nbegin trees;\r\n
 
 #[test]
 fn trees_come_in_apes_numbering() {
-    let newick = read("\u{feff}((a:1, 'it''s; b' : 2)90:0.5,\r\n[note]Cote d'Ivoire:3);\n").unwrap();
+    let newick =
+        read("\u{feff}((a:1, 'it''s; b' : 2)90:0.5,\r\n[note]Cote d'Ivoire:3);\n").unwrap();
     assert_eq!(newick.tip_labels, ["a", "it's; b", "Cote d'Ivoire"]);
     assert_eq!((&newick.parent[..], &newick.child[..]), (&[4, 5, 5, 4][..], &[5, 1, 2, 3][..]));
     assert_eq!((&newick.length[..], &newick.node_labels[1][..]), (&[0.5, 1.0, 2.0, 3.0][..], "90"));
@@ -45,7 +46,8 @@ fn faults_are_named() {
 fn a_deep_ladder_needs_no_recursion() {
     let n = 300_000;
     let phylo = read(format!("{}a:1{};", "(".repeat(n), ",b:1):1".repeat(n))).unwrap();
-    let edges = Edges { parent: &phylo.parent, child: &phylo.child, length: &phylo.length, n_tips: n + 1 };
+    let edges =
+        Edges { parent: &phylo.parent, child: &phylo.child, length: &phylo.length, n_tips: n + 1 };
     assert_eq!(Tree::new(edges).unwrap().n_inner(), n);
 }
 
@@ -54,7 +56,8 @@ pub fn mangle(text: &str, seed: usize) -> Vec<u8> {
     const BYTES: &[u8] = b"(),:;[]'\"&={}# \t\n1ae-.\xff";
     let (rng, mut bytes) = (&mut Seed(9).stream(seed), text.as_bytes().to_vec());
     for _ in 0..rng.random_range(1..5) {
-        let (at, byte) = (rng.random_range(0..=bytes.len()), BYTES[rng.random_range(0..BYTES.len())]);
+        let (at, byte) =
+            (rng.random_range(0..=bytes.len()), BYTES[rng.random_range(0..BYTES.len())]);
         match rng.random_range(0..8) {
             0 => bytes.truncate(at),
             1..4 if at < bytes.len() => drop(bytes.remove(at)),
@@ -70,7 +73,8 @@ fn mangled_files_give_a_tree_or_an_error() {
     for seed in 0..20_000 {
         if let Ok(phylo) = read(mangle([NEXUS, "((a:1,b:2)x:3,'c d':4);"][seed % 2], seed)) {
             let (length, n_tips) = (&vec![1.0; phylo.child.len()], phylo.tip_labels.len());
-            Tree::new(Edges { parent: &phylo.parent, child: &phylo.child, length, n_tips }).unwrap();
+            Tree::new(Edges { parent: &phylo.parent, child: &phylo.child, length, n_tips })
+                .unwrap();
             n_read += 1;
         }
     }

@@ -1,0 +1,26 @@
+name: jointasr
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - r-base=4.5
+  - rust>=1.89
+  # Imports
+  - r-ape
+  - r-cli
+  - r-data.table
+  - r-dbscan
+  # Tests
+  - r-jsonlite
+  - r-phytools
+  - r-proxy
+  - r-testthat
+  - r-tibble
+  - r-withr
+  # Lint and documentation
+  - r-codetools
+  - r-lintr
+  - r-roxygen2
+  # Peers in the benchmarks
+  - r-castor
+  - r-rtsne

@@ -1,0 +1,4 @@
+library(testthat)
+library(jointasr)
+
+test_check("jointasr")
