@@ -12,7 +12,7 @@ distinct_colours <- function(n) {
 
 state_colours <- function(states, given = NULL, name = "colors") {
   if (is.null(given)) {
-    return(if (length(states) == 2) c("#B3B3B3", "#D55E00") else distinct_colours(length(states)))
+    return(if (length(states) == 2) c("#A9A9A9", "#D55E00") else distinct_colours(length(states)))
   }
   if (all(states %in% names(given))) {
     given <- given[states]
@@ -68,7 +68,7 @@ draw_tree <- function(drawing, colour = "grey35", clade = NULL, tip_labels = NA,
   kind <- match(colour[below], unique(colour[below]))
   below <- below[order(-tabulate(kind)[kind])]
   above <- drawing$parent[below]
-  width <- width %||% max(0.4, min(2, row_height * 45))
+  width <- width %||% max(if (length(tips) > 1500) 0.4 else 0.7, min(2, row_height * 45))
   graphics::segments(
     x[above], y[above], x[above], y[below], col = colour[above], lwd = width, lend = "square"
   )
@@ -91,7 +91,7 @@ share_with_ape <- function(drawing) {
     x.lim = limits[1:2], y.lim = limits[3:4], Ntip = n_tips(drawing$phy), Nnode = drawing$phy$Nnode,
     edge = drawing$phy$edge, xx = drawing$x, yy = drawing$y
   )
-  assign("last_plot.phylo", last_plot, envir = ape::.PlotPhyloEnv)
+  list2env(list(last_plot.phylo = last_plot), ape::.PlotPhyloEnv)
 }
 
 draw_tip_points <- function(drawing, nodes, colour) {
@@ -163,7 +163,7 @@ draw_legend <- function(plan, region = "nfc") {
 # A heading, and a smaller line below it, shrunk to fit the panel. They need 2.4 lines of margin.
 draw_heading <- function(main, note = NULL) {
   fitted <- function(text, cex, font) {
-    room <- graphics::par("fin")[1] - graphics::par("mai")[2] - 0.05
+    room <- graphics::par("pin")[1]
     graphics::par("cex") * cex * min(1, room / graphics::strwidth(text, "inches", cex, font = font))
   }
   graphics::mtext(
@@ -181,4 +181,15 @@ draw_scale <- function() {
   left <- limits[1] + 0.04 * diff(limits[1:2])
   graphics::segments(left, y, left + length, y, xpd = NA)
   graphics::text(left + length, y, format(length), pos = 4, cex = 0.7, xpd = NA)
+}
+
+# Dotted lines from `nodes`, given from the bottom up, to evenly spread rows at the right edge.
+# Returns the heights of the rows.
+draw_leaders <- function(drawing, nodes) {
+  limits <- graphics::par("usr")
+  rows <- limits[3] + (seq_along(nodes) - 0.5) / length(nodes) * diff(limits[3:4])
+  graphics::segments(
+    drawing$x[nodes], drawing$y[nodes], limits[2], rows, lty = 3, lwd = 0.8, col = "grey25"
+  )
+  rows
 }

@@ -87,7 +87,7 @@ log_sum_exp <- function(x) {
 }
 
 log_mass <- function(x) {
-  min(0, log_sum_exp(x$log_probability[call_rust(rs_first_of_each, histories = x)]))
+  min(0, log_sum_exp(x$log_probability[unique(call_rust(rs_first_equal, histories = x))]))
 }
 
 node_states <- function(x, nodes = inner_nodes(x$fit$phy)) {
@@ -204,7 +204,7 @@ as.data.frame.histories <- function(x, row.names = NULL, optional = FALSE, nodes
   nodes <- check_inner_nodes(check_histories(x)$fit$phy, nodes)
   check_memory(32 * length(x) * length(nodes), "The table of histories and nodes")
   new_table(list(
-    history = rep(seq_len(length(x)), each = length(nodes)), node = rep(nodes, length(x)),
+    history = rep(seq_along(x$weight), each = length(nodes)), node = rep(nodes, length(x)),
     state = x$states[t(node_states(unclass(x), nodes))],
     weight = rep(x$weight, each = length(nodes))
   ))

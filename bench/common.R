@@ -5,6 +5,8 @@ suppressPackageStartupMessages({
   library(jointasr)
 })
 
+options(cli.progress_show_after = Inf)
+
 shared_file <- function(...) file.path(Sys.getenv("JOINTASR_DATA", "../shared/data"), ...)
 
 installed <- function(package) suppressMessages(requireNamespace(package, quietly = TRUE))

@@ -25,5 +25,6 @@ table(best$states[as.matrix(best)])
 }
 \references{
 Pupko, T., Pe'er, I., Shamir, R. and Graur, D. (2000). A fast algorithm for joint
-reconstruction of ancestral amino acid sequences. \emph{Molecular Biology and Evolution} 17, 890-896.
+reconstruction of ancestral amino acid sequences. \emph{Molecular Biology and Evolution} 17,
+890-896.
 }

@@ -22,7 +22,8 @@ compute_joint_ci(
 )
 }
 \arguments{
-\item{res}{A \code{markov_fit} from \code{\link[=fit_markov]{fit_markov()}}, or a \code{corhmm} object. corHMM need not be installed.}
+\item{res}{A \code{markov_fit} from \code{\link[=fit_markov]{fit_markov()}}, or a \code{corhmm} object. corHMM need not be
+installed.}
 
 \item{batch_size, max_samples}{Draws are made in whole batches until there are at least
 \code{max_samples}. The number of distinct histories is usually smaller.}
@@ -31,9 +32,9 @@ compute_joint_ci(
 \code{lnliks}. Probable histories are never dropped.}
 
 \item{p_method}{\code{"simmap"} draws exactly from the posterior, and is the only one whose weights
-estimate probabilities. \code{"pupko"} is Algorithm I of Boyko et al. (2025), in which the root takes
-its best state given the draws below it. \code{"marginal"} draws each node on its own; histories that
-are then impossible are left out.}
+estimate probabilities. \code{"pupko"} is Algorithm I of Boyko et al. (2025), in which the root
+takes its best state given the draws below it. \code{"marginal"} draws each node on its own;
+histories that are then impossible are left out.}
 }
 \value{
 A \link{histories} object, in order of first appearance.

@@ -19,7 +19,8 @@ enumerate_histories(
 
 \item{n}{Or list the best \code{n}, and any that tie with the last.}
 
-\item{mass}{Or list the fewest that together have this probability, and any that tie with the last.}
+\item{mass}{Or list the fewest that together have this probability, and any that tie with the
+last.}
 
 \item{max_histories}{Stop with an error, quickly, if the list would be longer than this.}
 }

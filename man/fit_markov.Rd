@@ -58,9 +58,11 @@ named by trait.}
 \item{ordered, irreversible}{Whether a trait changes only to a neighbouring state, and only to a
 later one, in the order of the states.}
 
-\item{independent}{For several traits: whether each changes at rates that do not depend on the others.}
+\item{independent}{For several traits: whether each changes at rates that do not depend on the
+others.}
 
-\item{combinations}{For several traits: \code{"all"} combinations of their states, or only those \code{"seen"}.}
+\item{combinations}{For several traits: \code{"all"} combinations of their states, or only those
+\code{"seen"}.}
 
 \item{fixed_nodes}{States known at internal nodes, named by node: \code{c("12" = "A")}.}
 
@@ -76,7 +78,8 @@ of the mean length.}
 \item{start}{Rates to start from, in the order of \code{\link[=coef]{coef()}}, besides the search's own starts.}
 
 \item{n_starts}{The number of the search's own starts. By default it adds starts until most reach
-the same peak, within a budget that shrinks as the problem grows. They use no random numbers of R's.}
+the same peak, within a budget that shrinks as the problem grows. They use no random numbers of
+R's.}
 
 \item{max_steps}{The most steps from one start.}
 }

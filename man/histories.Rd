@@ -39,15 +39,16 @@ row for each \code{history} and \code{node}, with the \code{state}'s name and th
 \description{
 A history gives one state to each internal node, in ape's order. \code{\link[=best_history]{best_history()}},
 \code{\link[=compute_joint_unc]{compute_joint_unc()}}, \code{\link[=enumerate_histories]{enumerate_histories()}} and \code{\link[=as_histories]{as_histories()}} all return sets of class
-\code{histories}. \code{length()} counts the histories of a set, \code{[} picks among them, and \code{$} or \code{[[} gives
-the fields that \code{names()} lists.
+\code{histories}. \code{length()} counts the histories of a set, \code{[} picks among them, and \code{$} or \code{[[}
+gives the fields that \code{names()} lists.
 }
 \section{Fields}{
 
 States are indices into \code{states}, as in corHMM. An unknown or ambiguous tip is summed out of a
 history's probability; where its state is shown, that is the most probable one given its parent.
 \itemize{
-\item \code{probability}, \code{log_probability}: P(history | data), exact. The first underflows on large trees.
+\item \code{probability}, \code{log_probability}: P(history | data), exact. The first underflows on large
+trees.
 \item \code{lnliks}: log P(history, data), with the root prior.
 \item \code{count}: how often each history was drawn; \code{NA} if they were not drawn.
 \item \code{weight}: sums to one, and is what every summary uses. It follows \code{count} for draws and

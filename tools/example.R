@@ -28,10 +28,7 @@ main <- function(figure = "jointasr-example.png") {
     list(arguments[1], arguments[2], trait)
   }
   set.seed(1)
-  fit <- do.call(fit_markov, inputs)
-  print(fit)
-  cat("\n")
-  result <- compute_joint_unc(fit)
+  result <- do.call(reconstruct_histories, inputs)
   print(summary(result))
   grDevices::png(figure, width = 11, height = 9, units = "in", res = 150)
   plot(result)

@@ -62,7 +62,7 @@ test_that("only improbable histories are outliers", {
   all <- draw()
   kept <- draw(remove_outliers = TRUE)
   expect_lt(length(kept), length(all))
-  expect_equal(sort(kept$lnliks, TRUE), sort(all$lnliks, TRUE)[seq_len(length(kept))])
+  expect_equal(sort(kept$lnliks, TRUE), sort(all$lnliks, TRUE)[seq_along(kept$lnliks)])
   expect_equal(sum(kept$weight), 1)
 })
 

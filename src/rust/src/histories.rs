@@ -231,11 +231,11 @@ fn rs_subset(input: Robj) -> Robj {
     })
 }
 
-/// The first of each group of equal histories.
+/// For each history, the first that equals it.
 #[extendr]
-fn rs_first_of_each(input: Robj) -> Robj {
+fn rs_first_equal(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let firsts = with_set(input, session, |_, set, _| Ok(set.first_of_each()))?;
+        let firsts = with_set(input, session, |_, set, _| Ok(set.first_equal()))?;
         Ok(counts(firsts.into_iter().map(|history| history + 1)))
     })
 }
@@ -251,5 +251,5 @@ extendr_module! {
     fn rs_tip_states;
     fn rs_frequencies;
     fn rs_subset;
-    fn rs_first_of_each;
+    fn rs_first_equal;
 }

@@ -1,5 +1,6 @@
 //! The bindings of `jointasr-core`: they convert, start the work and report errors.
 
+mod axes;
 mod fields;
 mod fitted;
 mod histories;
@@ -12,6 +13,7 @@ use extendr_api::prelude::*;
 
 extendr_module! {
     mod jointasr;
+    use axes;
     use histories;
     use model;
     use session;

@@ -2,6 +2,7 @@
 
 use extendr_api::prelude::*;
 use extendr_ffi::SEXPTYPE;
+use jointasr_core::Result;
 use jointasr_core::model::State;
 use jointasr_core::tree::{Node, Tree};
 
@@ -58,4 +59,17 @@ pub fn counts(values: impl IntoIterator<Item = usize>) -> Robj {
 /// R's strings cannot hold a zero byte.
 pub fn texts<'a>(values: impl ExactSizeIterator<Item = &'a String>) -> Robj {
     Strings::from_values(values.map(|text| text.replace('\0', ""))).into()
+}
+
+/// A `dist` among `n` things. `fill` writes straight into R's memory, and the attributes are set
+/// here because R would copy the values to set them.
+pub fn dist(n: usize, fill: impl FnOnce(&mut [f64]) -> Result<()>) -> Result<Robj> {
+    let mut out = Robj::alloc_vector(SEXPTYPE::REALSXP, n * n.saturating_sub(1) / 2);
+    fill(out.as_real_slice_mut().expect("a numeric vector"))?;
+    for (name, value) in
+        [("Size", r!(n as i32)), ("Diag", r!(false)), ("Upper", r!(false)), ("class", r!("dist"))]
+    {
+        out.set_attrib(name, value).expect("a valid attribute");
+    }
+    Ok(out)
 }

@@ -2,6 +2,7 @@
 //!
 //! This crate knows nothing of R. `docs/architecture.md` maps its modules.
 
+pub mod axes;
 pub mod error;
 pub mod histories;
 pub mod job;

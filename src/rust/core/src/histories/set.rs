@@ -70,10 +70,12 @@ impl<'a> HistorySet<'a> {
         subset
     }
 
-    /// The first of each group of equal histories.
-    pub fn first_of_each(&self) -> Vec<usize> {
-        let mut seen = hashbrown::HashSet::with_capacity(self.len());
-        (0..self.len()).filter(|&history| seen.insert(self.encoded(history))).collect()
+    /// For each history, the first that equals it.
+    pub fn first_equal(&self) -> Vec<usize> {
+        let mut seen = hashbrown::HashMap::with_capacity(self.len());
+        (0..self.len())
+            .map(|history| *seen.entry(self.encoded(history)).or_insert(history))
+            .collect()
     }
 
     fn state_bits(&self) -> usize {

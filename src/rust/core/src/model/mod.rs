@@ -25,7 +25,7 @@ pub use coordinates::Bounds;
 pub use diagnosis::{Status, diagnose};
 pub use evidence::Evidence;
 pub use fit::{Fit, Search, fit};
-pub(crate) use kernel::greatest;
+pub(crate) use kernel::{dot, greatest, normalise};
 pub use layout::Layout;
 pub use likelihood::{Likelihood, Model, Workspace};
 pub use posterior::Posterior;

@@ -18,7 +18,7 @@ pub fn unpack(set: &HistorySet) -> Vec<Vec<State>> {
 
 /// The histories are distinct, and have their true probabilities.
 fn assert_scored(scored: &Scored, naive: &Naive, seed: usize) {
-    assert_eq!(scored.set.first_of_each().len(), scored.set.len(), "{seed}");
+    assert!(scored.set.first_equal().into_iter().eq(0..scored.set.len()), "{seed}");
     let truth: HashMap<_, _> = naive.histories.iter().cloned().collect();
     for (history, &found) in unpack(&scored.set).iter().zip(&scored.log_probability) {
         assert_close(found, truth[history].ln(), 1e-10, seed);

@@ -1,5 +1,6 @@
 //! Seeded property tests: each fast algorithm against a naive twin.
 
+mod axes;
 mod cases;
 mod histories;
 mod likelihood;
