@@ -59,6 +59,9 @@ find_axes <- function(
 ) {
   check_no_dots(...)
   check_choice(method, c("exact", "tsne", "consensus"))
+  if (is.list(x)) {
+    x <- without_view(x)
+  }
   if (!is.null(k)) {
     k <- check_count(k, upper = 1000)
   }

@@ -56,7 +56,7 @@ as_histories <- function(states, fit) {
 check_state_matrix <- function(states, fit) {
   if (inherits(states, "histories")) {
     check_same_tree(fit$phy, states$fit$phy, "The fit and the histories")
-    states <- matrix(states$states[as.matrix(states)], length(states))
+    states <- matrix(states$fit$states[as.matrix(without_view(states))], length(states))
   }
   if (is.data.frame(states)) {
     states <- as.matrix(states)

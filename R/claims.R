@@ -16,9 +16,7 @@
 #' @export
 claim_probability <- function(fit, claim, log = FALSE) {
   fit <- check_fit(fit)
-  claim <- read_claim(
-    claim, fit$phy, fit$states, "claim", rep_len(fit$observed_states, length(fit$states))
-  )
+  claim <- read_fit_claim(claim, fit, "claim")
   value <- call_rust(rs_claim, fit = fit, nodes = claim$nodes, allowed = as.integer(claim$allows))
   if (check_flag(log)) value else exp(value)
 }
@@ -43,11 +41,11 @@ read_claim <- function(claim, phy, states, name, alias = states) {
     if (length(value) == 0 || !all(value %in% c(states, alias))) {
       abort(
         "argument", "`", name, "` has states that the model does not: ",
-        listed(setdiff(value, c(states, alias))), ". Its states are ", listed(unique(alias), 10),
+        listed(setdiff(value, c(states, alias))), ". Its states are ", listed(unique(c(alias)), 10),
         "."
       )
     }
-    as.double(states %in% value | alias %in% value)
+    as.double(rowSums(matrix(c(states, alias) %in% value, length(states))) > 0)
   }
   distinct <- unique(unname(claim))
   allows <- matrix(vapply(distinct, allowed, numeric(length(states))), length(states))
@@ -55,4 +53,31 @@ read_claim <- function(claim, phy, states, name, alias = states) {
     nodes = find_nodes(phy, names(claim), name),
     allows = allows[, match(claim, distinct), drop = FALSE]
   )
+}
+
+read_fit_claim <- function(claim, fit, name) {
+  aliases <- cbind(
+    rep_len(fit$observed_states, length(fit$states)), fit$view$labels[fit$view$of_state]
+  )
+  read_claim(claim, fit$phy, fit$states, name, aliases)
+}
+
+# The fit with the claim added to its evidence. Its rates and root prior stay as they were.
+condition_on <- function(fit, claim) {
+  if (length(claim) == 0) {
+    return(fit)
+  }
+  claim <- read_fit_claim(claim, fit, "given")
+  if (any(claim$nodes <= n_tips(fit$phy))) {
+    abort("argument", "`given` must name internal nodes, not tips.")
+  }
+  evidence <- fit$evidence
+  evidence$fixed_pattern <- c(
+    evidence$fixed_pattern, ncol(evidence$support) + seq_along(claim$nodes)
+  )
+  evidence$fixed_node <- c(evidence$fixed_node, claim$nodes)
+  evidence$support <- cbind(evidence$support, claim$allows)
+  evidence$likelihood <- cbind(evidence$likelihood, claim$allows)
+  fit$evidence <- evidence
+  fit
 }

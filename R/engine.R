@@ -50,6 +50,11 @@ call_rust <- function(binding, ..., .label = "Working", .advice = NULL) {
   )
 }
 
+# The same, with most fields in a list.
+call_rust_with <- function(binding, input, ...) {
+  do.call(call_rust, c(list(binding), input, list(...)), quote = TRUE)
+}
+
 show_progress <- function(watch, label, done, total, frame) {
   watch$ticks <- (watch$ticks %||% 0) + 1
   if (watch$ticks < 5) {

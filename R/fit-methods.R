@@ -27,8 +27,7 @@ print.markov_fit <- function(x, ...) {
   root <- if (is.character(x$root)) x$root else "given"
   classes <- if (x$rate_classes > 1) paste0(", ", x$rate_classes, " rate classes")
   say(
-    "Markov model of ", listed(names(x$traits), quote = FALSE), ": ", x$model, classes, ", ", root,
-    " root"
+    "Markov model of ", trait_name(x), ": ", x$model, classes, ", ", root, " root"
   )
   say(
     counted(n_tips(x$phy), "tip"), "; ", counted(length(x$observed_states), "state"), ": ",
@@ -68,47 +67,49 @@ nobs.markov_fit <- function(object, ...) n_tips(object$phy)
 #' @export
 coef.markov_fit <- function(object, ...) object$parameters
 
-node_table <- function(fit, certainty) {
-  marginals <- matrix(certainty$marginals, ncol = length(fit$states))
+# Rust's `certainty`, with the `marginals` and the `joint` and `marginal` states as the fit shows
+# them.
+compare_reconstructions <- function(fit) {
+  certainty <- call_rust(rs_certainty, fit = fit)
+  marginals <- node_matrix(certainty$marginals, fit)
   rows <- seq_len(nrow(marginals))
+  joint <- in_view(certainty$best, fit)
   marginal <- max.col(marginals, "first")
   # Where the two tie, they do not disagree.
-  tied <- marginals[cbind(rows, certainty$best)] > marginals[cbind(rows, marginal)] - 1e-9
-  marginal[tied] <- certainty$best[tied]
-  colnames(marginals) <- paste0("p_", fit$states)
-  states <- list(
-    node = inner_nodes(fit$phy), joint = fit$states[certainty$best], marginal = fit$states[marginal]
-  )
-  new_table(c(states, matrix_table(marginals)))
+  tied <- marginals[cbind(rows, joint)] > marginals[cbind(rows, marginal)] - 1e-9
+  marginal[tied] <- joint[tied]
+  replace(certainty, c("marginals", "joint", "marginal"), list(marginals, joint, marginal))
 }
 
 #' @rdname markov_fit
 #' @export
 as.data.frame.markov_fit <- function(x, row.names = NULL, optional = FALSE, ...) {
-  node_table(x, call_rust(rs_certainty, fit = check_fit(x)))
+  found <- compare_reconstructions(check_fit(x))
+  states <- shown_states(x)
+  dimnames(found$marginals) <- list(NULL, paste0("p_", states))
+  nodes <- list(
+    node = inner_nodes(x$phy), joint = states[found$joint], marginal = states[found$marginal]
+  )
+  new_table(c(nodes, matrix_table(found$marginals)))
 }
 
 #' @rdname markov_fit
 #' @export
 summary.markov_fit <- function(object, ...) {
-  certainty <- call_rust(rs_certainty, fit = check_fit(object))
-  marginals <- matrix(certainty$marginals, ncol = length(object$states))
-  marginal <- max.col(marginals, "first")
-  at <- which(marginal != certainty$best)
-  differing <- new_table(list(
-    node = n_tips(object$phy) + at, joint = object$states[certainty$best[at]],
-    p_joint = marginals[cbind(at, certainty$best[at])], marginal = object$states[marginal[at]],
-    p_marginal = marginals[cbind(at, marginal[at])]
-  ))
-  structure(
-    list(
-      fit = object, best_probability = exp(certainty$log_probability),
-      best_log_probability = certainty$log_probability, n_tied = certainty$n_tied,
-      entropy = certainty$entropy, effective_histories = exp(certainty$entropy),
-      disagreements = differing[differing$p_marginal > differing$p_joint + 1e-9, ]
-    ),
-    class = "summary_markov_fit"
+  found <- compare_reconstructions(check_fit(object))
+  states <- shown_states(object)
+  at <- which(found$marginal != found$joint)
+  disagreements <- list(
+    node = n_tips(object$phy) + at, joint = states[found$joint[at]],
+    p_joint = found$marginals[cbind(at, found$joint[at])], marginal = states[found$marginal[at]],
+    p_marginal = found$marginals[cbind(at, found$marginal[at])]
   )
+  fields <- list(
+    fit = object, best_probability = exp(found$log_probability),
+    best_log_probability = found$log_probability, n_tied = found$n_tied, entropy = found$entropy,
+    effective_histories = exp(found$entropy), disagreements = new_table(disagreements)
+  )
+  structure(fields, class = "summary_markov_fit")
 }
 
 #' @export

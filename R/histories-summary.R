@@ -29,9 +29,12 @@ print_history_set <- function(x) {
     paste0("from ", counted(sum(x$count), "draw"), " (", x$method, ")")
   )
   say(
-    counted(length(x), "history", "histories"), " of ", listed(names(x$fit$traits), quote = FALSE),
-    " over ", counted(x$fit$phy$Nnode, "internal node"), ", ", origin, "."
+    counted(length(x), "history", "histories"), " of ", trait_name(x$fit), " over ",
+    counted(x$fit$phy$Nnode, "internal node"), ", ", origin, "."
   )
+  if (!is.null(x$fit$view)) {
+    say("This is a view: probabilities, and what is best, are those of the model's full states.")
+  }
   if (x$method != "best") {
     say("The set holds a probability of ", format_from_log(log_mass(unclass(x))), ".")
   }

@@ -55,9 +55,10 @@ new_histories <- function(made, fit, method, weight, ...) {
 # Fields that are built when they are asked for, from the unclassed object.
 history_fields <- list(
   best_joint = function(x) {
-    best <- x
-    best[c("store", "ends")] <- list(as.raw(0), 1)
-    list(lik.tip.states = as.vector(tip_states(best)), lik.anc.states = x$best)
+    list(
+      lik.tip.states = as.vector(tip_states(unclass(only_best(x)))),
+      lik.anc.states = in_view(x$best, x$fit)
+    )
   },
   best_lnlik = function(x) x$log_total + x$best_log_probability,
   sampled_joints = function(x) {
@@ -77,9 +78,16 @@ history_fields <- list(
   weight = function(x) x$weight,
   mass = function(x) exp(log_mass(x)),
   n_tied = function(x) x$n_tied,
-  states = function(x) x$fit$states,
+  states = function(x) shown_states(x$fit),
   fit = function(x) x$fit
 )
+
+# The best of all histories as a set of one: stored, it is the history with no differences.
+only_best <- function(x) {
+  fields <- c("store", "ends", "log_probability", "count", "weight", "method")
+  best <- list(as.raw(0), 1, x$best_log_probability, NA_integer_, 1, "best")
+  structure(replace(unclass(x), fields, best), class = "histories")
+}
 
 log_sum_exp <- function(x) {
   top <- max(x, -Inf)
@@ -94,14 +102,14 @@ node_states <- function(x, nodes = inner_nodes(x$fit$phy)) {
   states <- call_rust(rs_node_states, histories = x, nodes = nodes)
   dim(states) <- c(length(x$ends), length(nodes))
   dimnames(states) <- list(NULL, as.character(nodes))
-  states
+  in_view(states, x$fit)
 }
 
 tip_states <- function(x) {
   states <- call_rust(rs_tip_states, histories = x)
   dim(states) <- c(length(x$ends), n_tips(x$fit$phy))
   dimnames(states) <- list(NULL, x$fit$phy$tip.label)
-  states
+  in_view(states, x$fit)
 }
 
 # Internal nodes x states: the share of the weight that has each state.
@@ -159,6 +167,11 @@ names.histories <- function(x) names(history_fields)
   kept$weight <- weight / sum(weight)
   class(kept) <- class(x)
   kept
+}
+
+# The number of one history; by default, of the most probable.
+check_history <- function(history, x) {
+  check_count(history %||% which.max(x$log_probability), upper = length(x), name = "history")
 }
 
 relative_probability <- function(x) exp(x$log_probability - max(x$log_probability))

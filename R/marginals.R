@@ -18,6 +18,7 @@ marginal_states <- function(fit) {
 
 node_matrix <- function(values, fit) {
   dim(values) <- c(fit$phy$Nnode, length(fit$states))
-  dimnames(values) <- list(as.character(inner_nodes(fit$phy)), fit$states)
+  values <- columns_in_view(values, fit)
+  dimnames(values) <- list(as.character(inner_nodes(fit$phy)), shown_states(fit))
   values
 }

@@ -35,15 +35,13 @@ plot.histories <- function(
 ) {
   check_no_dots(...)
   fit <- check_histories(x)$fit
-  history <- check_count(
-    history %||% which.max(x$log_probability), upper = length(x), name = "history"
-  )
+  history <- check_history(history, x)
   is_best <- x$log_probability[history] >= x$best_log_probability - 1e-9
   shares <- if (x$method == "best") marginal_states(fit) else state_frequencies(unclass(x))
-  colours <- state_colours(fit$states, colors)
+  colours <- state_colours(shown_states(fit), colors)
   drawing <- tree_drawing(fit$phy)
   clade <- find_clade(drawing, clade)
-  legend <- plan_legend(fit$states, colours)
+  legend <- plan_legend(shown_states(fit), colours)
   graphics::par(mar = c(legend$lines + 1.2, 0.6, 2.6, 0.6))
   nodes <- draw_history(drawing, x[history], colours, clade, tip_labels)
   n_pies <- draw_doubt(drawing, nodes, shares, colours, check_number(doubt, 0, 1))
@@ -55,8 +53,7 @@ plot.histories <- function(
   draw_heading(
     main %||%
       paste(
-        if (is_best) "Best history" else paste("History", history), "of",
-        listed(names(fit$traits), quote = FALSE)
+        if (is_best) "Best history" else paste("History", history), "of", trait_name(fit)
       ),
     paste0(
       "Probability ", format_from_log(x$log_probability[history]),
@@ -91,8 +88,8 @@ find_clade <- function(drawing, clade) {
 }
 
 tip_is_unknown <- function(fit) {
-  support <- fit$evidence$support
-  (colSums(support > 0) > fit$rate_classes)[fit$evidence$tip_pattern]
+  allowed <- rowsum(fit$evidence$support, observed_view(fit)$of_state) > 0
+  (colSums(allowed) > 1)[fit$evidence$tip_pattern]
 }
 
 # The state of every node in a set of one history, in ape's order.

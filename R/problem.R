@@ -211,8 +211,8 @@ new_fit <- function(problem, found) {
     loglik = found$loglik, Q = rate_matrix(problem$index, found$parameters, problem$states),
     root_prior = stats::setNames(found$root_prior, problem$states),
     parameters = stats::setNames(found$parameters, names),
-    status = stats::setNames(found$status, names), converged = found$converged, steps = found$steps,
-    n_starts = found$n_starts
+    status = stats::setNames(found$status, names), covariance = found$covariance,
+    converged = found$converged, steps = found$steps, n_starts = found$n_starts
   )
   new_result(c(answers, problem[!names(problem) %in% names(answers)]), "markov_fit")
 }

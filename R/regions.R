@@ -28,7 +28,7 @@
 #' plot(regions, region = 1)
 #' @export
 uncertain_regions <- function(fit, doubt = 0.05, n_scenarios = 5) {
-  fit <- check_fit(fit)
+  fit <- without_view(check_fit(fit))
   found <- call_rust(
     rs_regions, fit = fit, doubt = check_number(doubt, 1e-12, 1),
     n_scenarios = check_count(n_scenarios, upper = 1e6), .label = "Listing scenarios"

@@ -33,9 +33,9 @@ find_axes(
 
 \item{x}{A \link{histories} object. For \code{"exact"}, a \code{markov_fit} or a \code{corhmm} object will do.}
 
-\item{k}{The number of axes. By default \code{"exact"} stops at 8, or when a further split would explain
-less than \code{min_gain}; \code{"tsne"} takes what DBSCAN finds; and \code{"consensus"} takes the median number
-over its seeds. Given \code{k}, \code{"tsne"} looks for an \code{eps} that yields it.}
+\item{k}{The number of axes. By default \code{"exact"} stops at 8, or when a further split would
+explain less than \code{min_gain}; \code{"tsne"} takes what DBSCAN finds; and \code{"consensus"} takes the
+median number over its seeds. Given \code{k}, \code{"tsne"} looks for an \code{eps} that yields it.}
 
 \item{method}{See below.}
 
@@ -44,8 +44,9 @@ nodes of that clade count.}
 
 \item{min_gain}{For \code{"exact"}: the share of all variation that a split must explain.}
 
-\item{min_pts, eps}{DBSCAN's settings. By default, 1.5\% of the histories (from 5 to 200), and the knee
-of the sorted distances to the \code{min_pts - 1}th neighbour in the embedding.}
+\item{min_pts, eps}{DBSCAN's settings. By default, 1.5\% of the histories (from 15 to 200; fewer
+for small sets), and the knee of the sorted distances to the \code{min_pts - 1}th neighbour in the
+embedding. With that \code{eps}, groups whose commonest histories are at distance zero are joined.}
 
 \item{perplexity}{t-SNE's perplexity. It is lowered for small sets.}
 
@@ -56,11 +57,11 @@ An \code{axes} object, a list with:
 \itemize{
 \item \code{cluster}: the axis of each history, most probable first; 0 is noise.
 \item \code{probability}: of each axis. Exact, or else its share of the histories' \code{weight}.
-\item \code{representative}: a \link{histories} object with one for each axis: its best history for exact axes,
-and otherwise its medoid, whose place in \code{x} is in \code{medoid}.
+\item \code{representative}: a \link{histories} object with one for each axis: its best history for exact
+axes, and otherwise its medoid, whose place in \code{x} is in \code{medoid}.
 \item \code{marginals}: for each axis, a matrix of internal nodes by states.
-\item \code{explained}: the share of variation between axes. Variation is the expected number of nodes at
-which two histories differ; noise counts as one more group.
+\item \code{explained}: the share of variation between axes. Variation is the expected number of nodes
+at which two histories differ; noise counts as one more group.
 \item \code{rules}, for exact axes: for each, a claim that \code{\link[=claim_probability]{claim_probability()}} takes.
 \item \code{embedding}, \code{eps} and \code{min_pts}, for the other methods.
 }
@@ -74,12 +75,12 @@ Splits the histories into groups, the \emph{reconstruction axes} of Boyko et al.
 \section{Methods}{
 
 \itemize{
-\item \code{"exact"} works from the model, with no sampling and no seed. It splits the posterior on the node
-and state that most lower the expected number of nodes at which two histories of a group
+\item \code{"exact"} works from the model, with no sampling and no seed. It splits the posterior on the
+node and state that most lower the expected number of nodes at which two histories of a group
 differ, and repeats on the best group. Each axis is then a rule on a few nodes, with an exact
 probability. In choosing a split, it weighs the 16 most probable states of each node.
-\item \code{"tsne"} is the paper's: t-SNE of \code{\link[=history_distances]{history_distances()}}, then DBSCAN. It uses nearest neighbours,
-not all pairs. Single seeds can disagree widely; use \code{\link[=set.seed]{set.seed()}} to repeat one.
+\item \code{"tsne"} is the paper's: t-SNE of \code{\link[=history_distances]{history_distances()}}, then DBSCAN. It uses nearest
+neighbours, not all pairs. Single seeds can disagree widely; use \code{\link[=set.seed]{set.seed()}} to repeat one.
 \item \code{"consensus"} runs that for many seeds, and clusters the histories by how often they fall
 together, with Ward's method. It holds all pairs in memory.
 }

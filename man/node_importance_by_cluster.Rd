@@ -14,14 +14,15 @@ node_importance_by_cluster(
 )
 }
 \arguments{
-\item{state_df}{Histories by internal nodes, as a data frame or matrix; a \link{histories} object; or an
-\code{axes} object, whose \code{marginals} are used.}
+\item{state_df}{Histories by internal nodes, as a data frame or matrix; a \link{histories} object; or
+an \code{axes} object, whose \code{marginals} are used.}
 
 \item{clusters}{The cluster of each history. 0 is noise, which is no cluster and is left out.}
 
 \item{...}{Must be empty.}
 
-\item{weights}{One for each history. By default they are equal, or a \link{histories} object's \code{weight}.}
+\item{weights}{One for each history. By default they are equal, or a \link{histories} object's
+\code{weight}.}
 
 \item{between_power}{The power of \code{1 - Pb}. corHMM 2.10.4 uses 1.}
 
@@ -29,13 +30,13 @@ node_importance_by_cluster(
 }
 \value{
 A data frame with corHMM's columns \code{node} (the column's index), \code{cluster}, \code{modal_state},
-\code{within_match}, \code{other_match} and \code{importance}; and \code{node_id}, ape's number where the columns are
-named by it, and \code{diagnostic}.
+\code{within_match}, \code{other_match} and \code{importance}; and \code{node_id}, ape's number where the columns
+are named by it, and \code{diagnostic}.
 }
 \description{
 For each cluster and node, takes the cluster's commonest state. With \code{Pw} its share within the
-cluster and \code{Pb} its share in the other clusters, the importance is \code{Pw^2 * (1 - Pb)^2}, as in Boyko
-et al. (2025).
+cluster and \code{Pb} its share in the other clusters, the importance is \code{Pw^2 * (1 - Pb)^2}, as in
+Boyko et al. (2025).
 }
 \examples{
 outbreak <- example_outbreak()

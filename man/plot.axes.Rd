@@ -7,14 +7,15 @@
 \method{plot}{axes}(x, which = "all", clade = NULL, colors = NULL, axis_colors = NULL, ...)
 }
 \arguments{
-\item{x}{An \code{axes} object, from \code{\link[=find_axes]{find_axes()}}. If it was made from a fit alone, 1,000 histories are
-drawn for the panels that need them.}
+\item{x}{An \code{axes} object, from \code{\link[=find_axes]{find_axes()}}. If it was made from a fit alone, 1,000 histories
+are drawn for the panels that need them.}
 
 \item{which}{One panel, or \code{"all"} for the first four:
 \itemize{
 \item \code{"tree"}: the best history, with the most variable clade shaded;
 \item \code{"map"}: histories by the 120 most variable nodes, grouped by axis;
-\item \code{"clades"}: each axis's representative on that clade, with its differences from the best marked;
+\item \code{"clades"}: each axis's representative on that clade, with its differences from the best
+marked;
 \item \code{"likelihood"}: the log-likelihoods of each axis's histories;
 \item \code{"pies"}: \code{\link[=plot_alternative_jnts]{plot_alternative_jnts()}};
 \item \code{"embedding"}, \code{"knee"}: the t-SNE picture, and the distances from which \code{eps} was chosen.

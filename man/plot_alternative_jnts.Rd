@@ -14,6 +14,7 @@ plot_alternative_jnts(
   state_colors = NULL,
   state_labels = NULL,
   max_nodes = 20,
+  zoom = TRUE,
   ...
 )
 }
@@ -24,18 +25,21 @@ plot_alternative_jnts(
 
 \item{cluster_assignments}{The cluster of each history; 0 is noise.}
 
-\item{node_states}{The state indices of the internal nodes that colour the tree. By default, the best
-history of an \code{axes} object, or else each node's commonest state.}
+\item{node_states}{The state indices of the internal nodes that colour the tree. By default, the
+best history of an \code{axes} object, or else each node's commonest state.}
 
-\item{important_nodes}{The nodes to show, as a vector or a list by cluster: indices among the internal
-nodes, as in corHMM, or ape's numbers if all are above the number of tips. By default, the nodes
-of the rules and those that \code{\link[=node_importance_by_cluster]{node_importance_by_cluster()}} finds diagnostic.}
+\item{important_nodes}{The nodes to show, as a vector or a list by cluster: indices among the
+internal nodes, as in corHMM, or ape's numbers if all are above the number of tips. By default,
+the nodes of the rules and those that \code{\link[=node_importance_by_cluster]{node_importance_by_cluster()}} finds diagnostic.}
 
 \item{cluster_colors, state_colors, state_labels}{Colours and names.}
 
 \item{max_nodes}{The most nodes to show. The most important are kept.}
 
-\item{...}{corHMM's settings of sizes and offsets. They are not needed, since the pies cannot overlap.}
+\item{zoom}{Whether to draw only the smallest clade that holds those nodes.}
+
+\item{...}{corHMM's settings of sizes and offsets. They are not needed, since the pies cannot
+overlap.}
 }
 \value{
 The nodes shown, by ape's number, invisibly.

@@ -43,14 +43,14 @@ An \code{uncertain_regions} object. Its tables, with the most doubtful region fi
 expected number of nodes not in their most probable state), the probability of its \code{best}
 scenario, and the probability \code{covered} by those listed;
 \item \code{scenarios}: each \code{region} and \code{scenario}, with its \code{probability} and \code{log_probability};
-\item \code{states}, which \code{as.data.frame()} gives: each \code{region}, \code{scenario} and \code{node}, with its \code{state}
-and the scenario's \code{probability}.
+\item \code{states}, which \code{as.data.frame()} gives: each \code{region}, \code{scenario} and \code{node}, with its
+\code{state} and the scenario's \code{probability}.
 }
 }
 \description{
 On a large tree no single history is probable, because doubts in many separate places multiply.
-This finds each connected group of doubtful nodes, and lists its competing scenarios. A scenario's
-probability is exact, and sums over whatever happened elsewhere.
+This finds each connected group of doubtful nodes, and lists its competing scenarios. A
+scenario's probability is exact, and sums over whatever happened elsewhere.
 }
 \examples{
 outbreak <- example_outbreak()

@@ -2,7 +2,9 @@
 
 use crate::fields::Fields;
 use crate::fitted::{TraitFields, by_row};
-use crate::output::{history_numbers, integers, node_matrix, node_numbers, numbers, state_number};
+use crate::output::{
+    by_column, history_numbers, integers, node_matrix, node_numbers, numbers, state_number,
+};
 use crate::session::respond;
 use extendr_api::prelude::*;
 use jointasr_core::Result;
@@ -62,13 +64,14 @@ fn rs_fit(input: Robj) -> Robj {
         let model = read_model(&input.list("model")?, data.n_states)?;
         let (search, examine) =
             (OpenSearch::read(&input.list("search")?)?, input.flag("diagnose")?);
-        let (found, statuses, conflicts, raised_length) = session.run(|job| {
+        let (found, diagnosis, conflicts, raised_length) = session.run(|job| {
             data.with_layout(|layout, evidence| {
                 let likelihood = Likelihood::new(&model, layout, &evidence, job)?;
                 let found = fit(&likelihood, &search.on(layout.tree))?;
-                let statuses = if examine { diagnose(&likelihood, &found)? } else { Vec::new() };
+                let diagnosis =
+                    if examine { diagnose(&likelihood, &found)? } else { Default::default() };
                 let conflicts = node_numbers(layout.tree, layout.conflicts.iter().copied());
-                Ok((found, statuses, conflicts, layout.raised_length))
+                Ok((found, diagnosis, conflicts, layout.raised_length))
             })
         })?;
         Ok(list!(
@@ -78,7 +81,8 @@ fn rs_fit(input: Robj) -> Robj {
             converged = found.converged,
             steps = found.steps as i32,
             n_starts = found.n_starts as i32,
-            status = statuses.iter().map(|status| status.name()).collect::<Vec<_>>(),
+            covariance = numbers(&diagnosis.covariance),
+            status = diagnosis.statuses.iter().map(|status| status.name()).collect::<Vec<_>>(),
             conflicts = integers(&conflicts),
             raised_length = raised_length
         ))
@@ -93,6 +97,29 @@ fn rs_marginals(input: Robj) -> Robj {
         let table = session
             .run(|job| data.with_posterior(job, |p| Ok(node_matrix(p.tree(), &p.marginals()?))))?;
         Ok(numbers(&table))
+    })
+}
+
+/// For corHMM's fields: each tip's marginal, and the scaled likelihoods below each internal node.
+#[extendr]
+fn rs_tips_and_below(input: Robj) -> Robj {
+    respond(input, |input, session| {
+        let fields = TraitFields::new(input)?;
+        let data = fields.read()?;
+        let (tips, below) = session.run(|job| {
+            data.with_posterior(job, |posterior| {
+                let tree = posterior.tree();
+                let by_number =
+                    tree.tips_by_number().iter().map(|tip| tip.index() - tree.n_inner());
+                let below: Vec<f64> =
+                    tree.inner().flat_map(|node| posterior.below(node)).copied().collect();
+                Ok((
+                    by_column(&posterior.tip_marginals()?, data.n_states, by_number),
+                    node_matrix(tree, &below),
+                ))
+            })
+        })?;
+        Ok(list!(tips = numbers(&tips), below = numbers(&below)))
     })
 }
 
@@ -175,6 +202,7 @@ extendr_module! {
     mod model;
     fn rs_fit;
     fn rs_marginals;
+    fn rs_tips_and_below;
     fn rs_certainty;
     fn rs_claim;
     fn rs_simulate;

@@ -4,6 +4,7 @@
 
 pub mod axes;
 pub mod error;
+pub mod events;
 pub mod histories;
 pub mod job;
 pub mod model;

@@ -19,7 +19,7 @@ pub use credible::{CredibleLevel, credible_levels};
 pub use enumerate::{Wanted, enumerate};
 pub use sample::{Sampler, sample};
 pub use score::{Scored, score};
-pub use set::{Difference, HistorySet, Unpacker};
+pub use set::{Difference, HistorySet, Unpacker, first_equal};
 pub use tips::TipStates;
 
 /// Log probabilities this close are tied: rounding alone can part them.

@@ -72,10 +72,7 @@ impl<'a> HistorySet<'a> {
 
     /// For each history, the first that equals it.
     pub fn first_equal(&self) -> Vec<usize> {
-        let mut seen = hashbrown::HashMap::with_capacity(self.len());
-        (0..self.len())
-            .map(|history| *seen.entry(self.encoded(history)).or_insert(history))
-            .collect()
+        first_equal((0..self.len()).map(|history| self.encoded(history)))
     }
 
     fn state_bits(&self) -> usize {
@@ -238,4 +235,10 @@ impl Unpacker<'_> {
         self.differences.iter().for_each(|&(node, state)| self.states[node] = state);
         Ok(())
     }
+}
+
+/// For each item, the place of the first that equals it.
+pub fn first_equal<T: Eq + std::hash::Hash>(items: impl ExactSizeIterator<Item = T>) -> Vec<usize> {
+    let mut seen = hashbrown::HashMap::with_capacity(items.len());
+    items.enumerate().map(|(place, item)| *seen.entry(item).or_insert(place)).collect()
 }

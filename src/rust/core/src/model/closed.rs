@@ -7,11 +7,13 @@ use super::kernel::{Cursor, Kernel, Width, dot, larger, sum};
 use super::layout::RUN;
 use crate::tree::Node;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 pub struct Closed<'a> {
     length: &'a [f64],
     pub total_rate: f64,
     pub frequency: Vec<f64>,
+    decays: OnceLock<Vec<(f64, f64)>>,
 }
 
 /// Whether each column of a k × k table, given by row and column, is constant off the diagonal.
@@ -21,7 +23,7 @@ pub fn has_closed_form<T: PartialEq>(k: usize, cell: impl Fn(usize, usize) -> T)
 
 /// `exp(−x)` and `1 − exp(−x)` for x ≥ 0, each to full relative precision, without branches.
 #[inline(always)]
-pub fn decay(x: f64) -> (f64, f64) {
+fn decay(x: f64) -> (f64, f64) {
     const LN2_HIGH: f64 = 0.693_147_180_369_123_8;
     const LN2_LOW: f64 = 1.908_214_929_270_587_7e-10;
     // Adding 1.5 × 2^52 rounds to an integer and leaves it in the low bits.
@@ -50,13 +52,14 @@ impl<'a> Closed<'a> {
         let into = |j: usize| if k == 1 { 0.0 } else { q[(j + 1) % k * k + j] };
         let total_rate: f64 = (0..k).map(into).sum();
         let share = |j| if total_rate > 0.0 { into(j) / total_rate } else { 0.0 };
-        Self { length, total_rate, frequency: (0..k).map(share).collect() }
+        Self { length, total_rate, frequency: (0..k).map(share).collect(), decays: OnceLock::new() }
     }
 
-    /// e and 1 − e.
-    #[inline(always)]
-    pub fn decay(&self, edge: Node) -> (f64, f64) {
-        decay(self.total_rate * self.length[edge])
+    /// e and 1 − e of every edge, for work that takes them one at a time. Passes need no such table.
+    pub fn decays(&self) -> &[(f64, f64)] {
+        self.decays.get_or_init(|| {
+            self.length.iter().map(|length| decay(self.total_rate * length)).collect()
+        })
     }
 
     /// The derivative by each `a[j]`, put in one off-diagonal cell of column j.

@@ -33,7 +33,7 @@ impl Status {
 }
 
 /// Minus the second derivatives of the log-likelihood by θ of the free parameters, by row.
-pub fn curvature(likelihood: &Likelihood, fit: &Fit) -> Result<Vec<f64>> {
+fn curvature(likelihood: &Likelihood, fit: &Fit) -> Result<Vec<f64>> {
     const STEP: f64 = 1e-4;
     let free = &fit.coordinates;
     let thetas: Vec<f64> = free.iter().map(|c| c.theta(fit.parameters[c.parameter])).collect();
@@ -58,7 +58,7 @@ pub fn curvature(likelihood: &Likelihood, fit: &Fit) -> Result<Vec<f64>> {
 }
 
 /// The inverse of a curvature matrix, by Gauss–Jordan sweeps. Flat directions get a huge variance.
-pub fn covariance(mut matrix: Vec<f64>, n: usize) -> Vec<f64> {
+fn covariance(mut matrix: Vec<f64>, n: usize) -> Vec<f64> {
     const FLAT: f64 = 1e-6;
     for pivot in 0..n {
         let inverse = 1.0 / matrix[pivot * n + pivot].max(FLAT);
@@ -82,7 +82,14 @@ pub fn covariance(mut matrix: Vec<f64>, n: usize) -> Vec<f64> {
     matrix
 }
 
-pub fn diagnose(likelihood: &Likelihood, fit: &Fit) -> Result<Vec<Status>> {
+#[derive(Default)]
+pub struct Diagnosis {
+    pub statuses: Vec<Status>,
+    /// Of the free parameters, from the curvature at the peak. Empty if that was not examined.
+    pub covariance: Vec<f64>,
+}
+
+pub fn diagnose(likelihood: &Likelihood, fit: &Fit) -> Result<Diagnosis> {
     let n = fit.coordinates.len();
     let examined = fit.converged && (1..=MOST_EXAMINED).contains(&n);
     let variances = if examined { covariance(curvature(likelihood, fit)?, n) } else { Vec::new() };
@@ -100,5 +107,14 @@ pub fn diagnose(likelihood: &Likelihood, fit: &Fit) -> Result<Vec<Status>> {
             Status::Estimated
         };
     }
-    Ok(statuses)
+    let slope = |i: usize| {
+        let c = fit.coordinates[i];
+        c.typical * (2.0 * c.theta(fit.parameters[c.parameter])).sinh()
+    };
+    let covariance = variances
+        .iter()
+        .enumerate()
+        .map(|(cell, v)| v * slope(cell / n) * slope(cell % n))
+        .collect();
+    Ok(Diagnosis { statuses, covariance })
 }

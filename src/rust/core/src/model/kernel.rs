@@ -94,6 +94,21 @@ pub trait Kernel: Sync {
     fn cursor<W: Width>(&self, width: W) -> Self::Cursor<'_, W>;
 }
 
+/// Compiles `$body` once more for two states, the common case, so that its short loops unroll.
+macro_rules! unrolled {
+    ($k:ident = $n_states:expr, $body:block) => {
+        match $n_states {
+            2 => {
+                let $k = 2;
+                $body
+            }
+            $k => $body,
+        }
+    };
+}
+
+pub(crate) use unrolled;
+
 /// Eight partial sums let the compiler use vector lanes without changing the result.
 #[inline(always)]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {

@@ -22,10 +22,10 @@ mod simulate;
 mod square;
 
 pub use coordinates::Bounds;
-pub use diagnosis::{Status, diagnose};
+pub use diagnosis::{Diagnosis, Status, diagnose};
 pub use evidence::Evidence;
 pub use fit::{Fit, Search, fit};
-pub(crate) use kernel::{dot, greatest, normalise};
+pub(crate) use kernel::{dot, greatest, normalise, unrolled};
 pub use layout::Layout;
 pub use likelihood::{Likelihood, Model, Workspace};
 pub use posterior::Posterior;
@@ -33,7 +33,7 @@ pub use process::Process;
 pub use reader::Reader;
 pub use root::RootPrior;
 pub(crate) use scaling::Scaling;
-pub use simulate::simulate;
+pub use simulate::{evolve, simulate};
 
 pub const MAX_STATES: usize = 1024;
 

@@ -1,7 +1,7 @@
 //! The distribution of histories given the data: a Markov chain down the tree.
 
 use super::kernel::{dot, sum};
-use super::passes::{Combine, Learn, divide_out};
+use super::passes::{Combine, Learn};
 use super::process::Transitions;
 use super::root::root_total;
 use super::{Evidence, Process, Reader};
@@ -99,7 +99,7 @@ impl<'a> Posterior<'a> {
     }
 
     /// The distribution of a node's state given its parent's. The root ignores `from`.
-    #[inline]
+    #[inline(always)]
     pub fn conditional(&self, reader: &mut Reader, node: Node, from: usize, out: &mut [f64]) {
         if node == Node::ROOT {
             out.copy_from_slice(&self.root);
@@ -113,25 +113,32 @@ impl<'a> Posterior<'a> {
         Ok(self.descend(Learn::Nothing)?.0)
     }
 
-    pub(crate) fn descend(&self, learn: Learn) -> Result<(Vec<f64>, super::passes::Adjoint)> {
+    /// A row for each tip, in traversal order.
+    pub fn tip_marginals(&self) -> Result<Vec<f64>> {
+        let (k, marginals, mut reader) = (self.n_states(), self.marginals()?, self.reader());
+        let (mut table, mut row) = (vec![0.0; self.shape().n_tips() * k], vec![0.0; k]);
+        for (tip, out) in self.shape().tips().zip(table.chunks_exact_mut(k)) {
+            self.job().check()?;
+            for (from, weight) in
+                marginals[self.shape().parent[tip].index() * k..][..k].iter().enumerate()
+            {
+                self.conditional(&mut reader, tip, from, &mut row);
+                out.iter_mut().zip(&row).for_each(|(out, p)| *out += weight * p);
+            }
+        }
+        Ok(table)
+    }
+
+    fn descend(&self, learn: Learn) -> Result<(Vec<f64>, super::passes::Adjoint)> {
         let mut table = self.table.clone();
         table[..self.n_states()].copy_from_slice(&self.root);
         let adjoint = self.process.down(&self.evidence, learn, &mut table)?;
         Ok((table, adjoint))
     }
 
-    /// The weights u for which the two ends of an edge are in states i and j with probability
-    /// `u[i] P[i, j] below[j]`.
-    pub fn edge_weights(
-        &self,
-        reader: &mut Reader,
-        marginals: &[f64],
-        edge: Node,
-        out: &mut [f64],
-    ) {
-        let k = self.n_states();
-        reader.pull(edge, self.below(edge), out);
-        divide_out(out, &marginals[self.shape().parent[edge].index() * k..][..k]);
+    /// The derivatives of the log-likelihood by the entries of Q, by row, with the root prior held.
+    pub fn rate_gradient(&self) -> Result<Vec<f64>> {
+        Ok(self.process.rate_gradient(&self.descend(Learn::Rates)?.1))
     }
 
     /// The entropy of the history, in nats: that of the root, plus that of each node given its parent.
@@ -169,7 +176,7 @@ impl<'a> Posterior<'a> {
             return possible.map(given).sum();
         };
         // The rows of a closed form differ in one entry, so their entropies take O(k) in all.
-        let ((stay, mix), below) = (kernel.decay(node), self.below(node));
+        let ((stay, mix), below) = (kernel.decays()[node], self.below(node));
         let moving = |j: usize| mix * kernel.frequency[j] * below[j];
         row.iter_mut().enumerate().for_each(|(j, term)| *term = surprise(moving(j)));
         let (all_terms, all_moving) = (sum(row), mix * dot(&kernel.frequency, below));

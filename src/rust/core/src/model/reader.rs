@@ -1,74 +1,88 @@
 //! Transition probabilities of single edges, in any order.
 
-use super::closed::Closed;
-use super::kernel::{Cursor, Kernel, normalise};
+use super::kernel::{Cursor, Kernel, dot, normalise, unrolled};
 use super::process::{Process, Transitions};
 use super::series_cursor::SeriesCursor;
 use crate::tree::Node;
 
 /// One thread's access to the edges of a process.
-pub struct Reader<'a> {
-    source: Source<'a>,
+pub struct Reader<'a>(Source<'a>);
+
+enum Source<'a> {
+    /// The frequencies, and the decay of each edge.
+    Closed(&'a [f64], &'a [(f64, f64)]),
+    Series(Box<SeriesReader<'a>>),
+}
+
+struct SeriesReader<'a> {
+    cursor: SeriesCursor<'a, usize>,
+    /// The edge whose columns the cursor holds.
+    loaded: Option<Node>,
     ones: Vec<f64>,
     scratch: Vec<f64>,
 }
 
-enum Source<'a> {
-    Closed(&'a Closed<'a>),
-    /// The cursor, and the edge whose columns it holds.
-    Series(Box<SeriesCursor<'a, usize>>, Option<Node>),
+impl SeriesReader<'_> {
+    #[inline(never)]
+    fn row(&mut self, edge: Node, from: usize, out: &mut [f64]) {
+        if self.loaded.replace(edge) != Some(edge) {
+            self.cursor.pull(edge, &self.ones, &mut self.scratch);
+        }
+        self.scratch.fill(0.0);
+        self.scratch[from] = 1.0;
+        self.cursor.push::<false>(&self.scratch, &self.ones, out);
+    }
 }
 
 impl<'a> Reader<'a> {
     pub fn new(process: &'a Process) -> Self {
         let k = process.n_states;
-        let source = match &process.transitions {
-            Transitions::Closed(kernel) => Source::Closed(kernel),
-            Transitions::Series(kernel) => Source::Series(Box::new(kernel.cursor(k)), None),
-        };
-        Self { source, ones: vec![1.0; k], scratch: vec![0.0; k] }
+        Self(match &process.transitions {
+            Transitions::Closed(kernel) => Source::Closed(&kernel.frequency, kernel.decays()),
+            Transitions::Series(kernel) => {
+                let (cursor, ones, scratch) = (kernel.cursor(k), vec![1.0; k], vec![0.0; k]);
+                Source::Series(Box::new(SeriesReader { cursor, loaded: None, ones, scratch }))
+            }
+        })
     }
 
     /// Row `from` of the edge's P.
-    #[inline]
+    #[inline(always)]
     pub fn row(&mut self, edge: Node, from: usize, out: &mut [f64]) {
-        match &mut self.source {
-            Source::Closed(kernel) => {
-                let (stay, mix) = kernel.decay(edge);
-                out.iter_mut().zip(&kernel.frequency).for_each(|(out, p)| *out = mix * p);
-                out[from] += stay;
-            }
-            Source::Series(cursor, loaded) => {
-                if loaded.replace(edge) != Some(edge) {
-                    cursor.pull(edge, &self.ones, &mut self.scratch);
+        match &mut self.0 {
+            Source::Closed(frequency, decays) => {
+                let ((stay, mix), frequency) = (decays[edge], &frequency[..out.len()]);
+                for (to, (out, p)) in out.iter_mut().zip(frequency).enumerate() {
+                    *out = mix * p + if to == from { stay } else { 0.0 };
                 }
-                self.scratch.fill(0.0);
-                self.scratch[from] = 1.0;
-                cursor.push::<false>(&self.scratch, &self.ones, out);
             }
+            Source::Series(reader) => reader.row(edge, from, out),
         }
     }
 
     /// The distribution of the state below an edge, given the state above it and the likelihoods
     /// `below`. All zero if the state above is impossible.
-    #[inline]
+    #[inline(always)]
     pub fn conditional(&mut self, edge: Node, from: usize, below: &[f64], out: &mut [f64]) {
-        self.row(edge, from, out);
-        out.iter_mut().zip(below).for_each(|(out, below)| *out *= below);
-        normalise(out);
+        unrolled!(k = out.len(), {
+            let out = &mut out[..k];
+            self.row(edge, from, out);
+            out.iter_mut().zip(&below[..k]).for_each(|(out, below)| *out *= below);
+            normalise(out);
+        })
     }
 
     /// `out = P v`.
     pub fn pull(&mut self, edge: Node, v: &[f64], out: &mut [f64]) {
-        match &mut self.source {
-            Source::Closed(kernel) => {
-                let (stay, mix) = kernel.decay(edge);
-                let arriving = mix * super::kernel::dot(&kernel.frequency, v);
+        match &mut self.0 {
+            Source::Closed(frequency, decays) => {
+                let (stay, mix) = decays[edge];
+                let arriving = mix * dot(frequency, v);
                 out.iter_mut().zip(v).for_each(|(out, v)| *out = stay * v + arriving);
             }
-            Source::Series(cursor, loaded) => {
-                *loaded = None;
-                cursor.pull(edge, v, out);
+            Source::Series(reader) => {
+                reader.loaded = None;
+                reader.cursor.pull(edge, v, out);
             }
         }
     }

@@ -1,6 +1,6 @@
 //! New characters from a process.
 
-use super::{Process, Reader, State};
+use super::{Process, Reader, State, unrolled};
 use crate::Result;
 use crate::random::{Rng, Seed, draw_index};
 use crate::tree::Node;
@@ -17,10 +17,12 @@ pub fn evolve(
     let shape = &process.layout.shape;
     let mut row = vec![0.0; process.n_states];
     states[Node::ROOT] = State::at(draw_index(prior.iter().copied(), rng));
-    for node in shape.edges() {
-        reader.row(node, states[shape.parent[node]].index(), &mut row);
-        states[node] = State::at(draw_index(row.iter().copied(), rng));
-    }
+    unrolled!(k = row.len(), {
+        for node in shape.edges() {
+            reader.row(node, states[shape.parent[node]].index(), &mut row[..k]);
+            states[node] = State::at(draw_index(row[..k].iter().copied(), rng));
+        }
+    })
 }
 
 /// `n` characters, one after another.

@@ -1,0 +1,199 @@
+#' Choose among models
+#'
+#' `compare_models()` ranks fits of the same data by AICc, which takes the number of tips as the
+#' sample size. `anova()` tests nested fits by their likelihood ratios; those p-values are only
+#' approximate where the simpler model sets a rate to zero or has fewer rate classes.
+#'
+#' @param ... Fits of the same tree and data, named or not, or one list of them: `markov_fit` or
+#'   `corhmm` objects. For `anova()`, `markov_fit` objects.
+#' @param fit,object A fit.
+#' @return `compare_models()` gives a data frame, best first, with each `model`'s `df`, `loglik`,
+#'   `AIC`, `AICc`, the difference `delta` from the best AICc, and the Akaike `weight`. `aicc()`
+#'   gives one number.
+#' @examples
+#' outbreak <- example_outbreak()
+#' equal <- fit_markov(outbreak$phy, outbreak$data, "phenotype")
+#' different <- fit_markov(outbreak$phy, outbreak$data, "phenotype", model = "ARD")
+#' compare_models(equal, different)
+#' anova(equal, different)
+#' @export
+compare_models <- function(...) {
+  fits <- comparable_fits(list(...), substitute(list(...)))
+  df <- vapply(fits, count_parameters, 0)
+  loglik <- vapply(fits, `[[`, 0, "loglik")
+  corrected <- vapply(fits, aicc, 0)
+  delta <- if (any(is.finite(corrected))) corrected - min(corrected) else corrected
+  table <- list(
+    model = names(fits), df = df, loglik = loglik, AIC = 2 * df - 2 * loglik, AICc = corrected,
+    delta = delta, weight = exp(-delta / 2) / sum(exp(-delta / 2))
+  )
+  new_table(lapply(table, function(column) unname(column)[order(delta)]))
+}
+
+count_parameters <- function(fit) {
+  if (inherits(fit, "corhmm")) round(fit$AIC / 2 + fit$loglik) else n_free(fit)
+}
+
+corrected_aic <- function(loglik, df, n) {
+  if (n > df + 1) 2 * df * n / (n - df - 1) - 2 * loglik else Inf
+}
+
+#' @rdname compare_models
+#' @export
+aicc <- function(fit) {
+  if (!inherits(fit, "corhmm")) {
+    check_fit(fit)
+  }
+  corrected_aic(fit$loglik, count_parameters(fit), n_tips(fit$phy))
+}
+
+comparable_fits <- function(fits, call) {
+  written <- vapply(as.list(call)[-1], function(x) if (is.name(x)) as.character(x) else "", "")
+  if (length(fits) == 1 && is.list(fits[[1]]) && !is.object(fits[[1]])) {
+    fits <- fits[[1]]
+    written <- character(length(fits))
+  }
+  if (length(fits) == 0) {
+    abort("argument", "Give at least one fit.")
+  }
+  checked <- lapply(fits, check_fit, "...")
+  # Which tips look alike does not depend on how their states are named or ordered.
+  likeness <- function(fit) {
+    c(
+      match(fit$evidence$tip_pattern, fit$evidence$tip_pattern), fit$evidence$fixed_node,
+      fit$variable_only
+    )
+  }
+  for (fit in checked[-1]) {
+    check_same_tree(checked[[1]]$phy, fit$phy, "The fits")
+    if (!identical(likeness(checked[[1]]), likeness(fit))) {
+      abort("data", "The fits are of different data, so their likelihoods cannot be compared.")
+    }
+  }
+  given <- names(fits) %||% character(length(fits))
+  described <- vapply(
+    checked,
+    function(fit) {
+      paste0(fit$model, if (fit$rate_classes > 1) paste0(", ", fit$rate_classes, " classes"))
+    },
+    ""
+  )
+  stats::setNames(
+    fits, make.unique(ifelse(nzchar(given), given, ifelse(nzchar(written), written, described)))
+  )
+}
+
+#' @rdname compare_models
+#' @importFrom stats anova
+#' @export
+anova.markov_fit <- function(object, ...) {
+  fits <- comparable_fits(list(object, ...), substitute(list(object, ...)))
+  if (length(fits) < 2) {
+    abort("argument", "Give two fits or more to compare.")
+  }
+  fits <- fits[order(vapply(fits, count_parameters, 0))]
+  df <- vapply(fits, count_parameters, 0)
+  loglik <- vapply(fits, `[[`, 0, "loglik")
+  ratio <- c(NA, pmax(0, 2 * diff(loglik)))
+  extra <- c(NA, diff(df))
+  p_value <- ifelse(extra > 0, stats::pchisq(ratio, extra, lower.tail = FALSE), NA)
+  table <- data.frame(
+    df, loglik, AIC = 2 * df - 2 * loglik, Chisq = ratio, Df = extra, "Pr(>Chisq)" = p_value,
+    check.names = FALSE
+  )
+  structure(
+    table, heading = "Likelihood ratio tests, each against the row above\n",
+    class = c("anova", "data.frame")
+  )
+}
+
+#' Test whether traits evolve together
+#'
+#' Compares a model in which each trait's rates depend on the other's state with one in which they
+#' do not (Pagel 1994). That test alone takes any change of pace for a correlation, so both models
+#' are also fitted with two hidden rate classes (Boyko and Beaulieu 2023).
+#'
+#' @inheritParams fit_markov
+#' @param trait Two or more columns of `data`. By default, all.
+#' @param ... Passed to [fit_markov()].
+#' @param x The result.
+#' @return A `correlation_test`: the four `fits`, their `table` from [compare_models()], the Akaike
+#'   `weight` of the two dependent models together, and the `p_value` of the likelihood ratio
+#'   without and with hidden classes.
+#' @references Pagel, M. (1994). Detecting correlated evolution on phylogenies. *Proceedings of the
+#'   Royal Society B* 255, 37-45.
+#'
+#'   Boyko, J. D. and Beaulieu, J. M. (2023). Reducing the biases in false correlations between
+#'   discrete characters. *Systematic Biology* 72, 476-488.
+#' @examples
+#' outbreak <- example_outbreak()
+#' test_correlation(outbreak$phy, outbreak$data, c("phenotype", "compensator"))
+#' @export
+test_correlation <- function(phy, data, trait = NULL, model = "ARD", ...) {
+  phy <- check_phylo(phy)
+  if (length(trait) == 1) {
+    refuse("trait", "two columns or more", trait)
+  }
+  fits <- list()
+  # Each model starts from the simpler ones within it too, so that it is never the worse.
+  add <- function(name, independent, classes, simpler = character()) {
+    arguments <- list(
+      phy, data, trait, model = model, rate_classes = classes, independent = independent, ...
+    )
+    fit <- without_fit_warnings(do.call(fit_markov, arguments), quiet = length(fits) > 0)
+    for (other in fits[simpler]) {
+      if (other$loglik > fit$loglik) {
+        fit <- without_fit_warnings(solve_problem(fit, start_from(other, fit), 0), TRUE)
+      }
+    }
+    fits[[name]] <<- fit
+  }
+  add("independent", TRUE, 1)
+  if (ncol(fits$independent$traits) < 2) {
+    abort("data", "A test of correlation needs two traits or more in `data`.")
+  }
+  add("dependent", FALSE, 1, "independent")
+  add("hidden independent", TRUE, 2, "independent")
+  add("hidden dependent", FALSE, 2, c("dependent", "hidden independent"))
+  table <- compare_models(fits)
+  p_value <- function(simple, full) stats::anova(fits[[simple]], fits[[full]])[2, "Pr(>Chisq)"]
+  fields <- list(
+    fits = fits, table = table, weight = sum(table$weight[!grepl("independent", table$model)]),
+    p_value = c(plain = p_value(1, 2), hidden = p_value(3, 4))
+  )
+  new_result(fields, "correlation_test")
+}
+
+# Rates that are not identified do not spoil a comparison of likelihoods.
+without_fit_warnings <- function(code, quiet) {
+  withCallingHandlers(
+    code,
+    jointasr_warning = function(w) {
+      if (quiet || grepl("not identified by", conditionMessage(w))) invokeRestart("muffleWarning")
+    },
+    jointasr_message = function(m) if (quiet) invokeRestart("muffleMessage")
+  )
+}
+
+# The parameters of `fit` that give the same process as `simpler`.
+start_from <- function(simpler, fit) {
+  q <- kronecker(diag(fit$rate_classes / simpler$rate_classes), simpler$Q)
+  cells <- match(seq_len(max(fit$index)), fit$index)
+  errors <- simpler$parameters[seq_along(simpler$error_slopes) + max(simpler$index)]
+  unname(c(q[cells], errors))
+}
+
+#' @rdname test_correlation
+#' @export
+print.correlation_test <- function(x, ...) {
+  say("Correlated evolution of ", listed(names(x$fits[[1]]$traits), quote = FALSE), "\n")
+  table <- x$table
+  table$weight <- round(table$weight, 3)
+  print_rows(table)
+  say("\nThe dependent models have ", format_percent(round(x$weight, 3)), " of the weight.")
+  say(
+    "Likelihood ratio tests: p = ", format_number(x$p_value[1], 2), " without hidden rates, and ",
+    format_number(x$p_value[2], 2), " with them."
+  )
+  invisible(x)
+}

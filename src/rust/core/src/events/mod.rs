@@ -1,0 +1,21 @@
+//! Events: changes of observed state between the two ends of an edge.
+
+mod clusters;
+mod count_law;
+mod edges;
+mod maps;
+mod pairs;
+mod screen;
+mod tracer;
+mod transitions;
+mod view;
+
+pub use clusters::{Call, Classifier, ClusterCounts, Rules};
+pub use count_law::{CountLaw, count_law};
+pub use edges::EdgeLaw;
+pub use maps::{Map, Mapper, expected_changes};
+pub use pairs::{Changes, PairKind, PairTally, any_gains, tally_pairs};
+pub use screen::{Cell, Outcome, Screen, Screened};
+pub use tracer::{NO_STATE, Tracer};
+pub use transitions::{Introduction, introductions, transition_counts};
+pub use view::View;

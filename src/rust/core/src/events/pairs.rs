@@ -1,0 +1,237 @@
+//! Phenotype against genotype, over every pair of their histories. Only distributions are kept.
+
+use super::transitions::counted_edges;
+use super::{Tracer, View};
+use crate::Result;
+use crate::histories::HistorySet;
+use crate::random::Seed;
+use crate::tree::{Node, Tree};
+use hashbrown::HashMap;
+use rand::RngExt;
+use rayon::prelude::*;
+use std::collections::BTreeMap;
+
+/// The edges on which one history gains and loses a trait, in node order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Changes {
+    pub gains: Vec<Node>,
+    pub losses: Vec<Node>,
+}
+
+impl Changes {
+    pub fn of(tree: &Tree, states: &[u16]) -> Self {
+        let mut changes = Self::default();
+        for (node, _, to) in counted_edges(tree, states).filter(|edge| edge.1 != edge.2) {
+            if to == View::PRESENT { changes.gains.push(node) } else { changes.losses.push(node) }
+        }
+        changes
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PairKind {
+    /// Counts gains with gains, losses with losses, and one with the other; then the first as a
+    /// share of the genotype's gains, and of the phenotype's.
+    Synchronous,
+    /// Counts the genotype's gains and losses on edges that carry the phenotype at both ends; then
+    /// the share of connected stretches of such edges that hold a gain, and that hold either.
+    Downstream,
+}
+
+/// The weight of each (genotype, axis, statistic, numerator, denominator). A count is over one.
+pub type PairTally = BTreeMap<[u32; 5], f64>;
+
+/// Weights by a small count.
+#[derive(Clone, Default)]
+struct Histogram(Vec<f64>);
+
+impl Histogram {
+    #[inline(always)]
+    fn add(&mut self, count: usize, weight: f64) {
+        if count >= self.0.len() {
+            self.0.resize(count + 1, 0.0);
+        }
+        self.0[count] += weight;
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (u32, f64)> {
+        (0..).zip(self.0.iter().copied()).filter(|entry| entry.1 > 0.0)
+    }
+}
+
+const GAIN: u64 = 1;
+const LOSS: u64 = 1 << 32;
+
+/// One phenotype history, laid out so that a genotype history is compared by looking up its edges.
+struct Marks {
+    /// By edge: [`GAIN`] or [`LOSS`]; or the number of its stretch, from one; or zero.
+    by_edge: Vec<u64>,
+    /// The number of gains, or of stretches.
+    total: u32,
+    stretches: Vec<u64>,
+}
+
+impl Marks {
+    fn set(&mut self, kind: PairKind, tree: &Tree, states: &[u16]) {
+        self.by_edge.fill(0);
+        self.total = 0;
+        // The stretch that starts at a node is numbered when its first edge is met.
+        let mut started: HashMap<Node, u64> = HashMap::new();
+        for (node, from, to) in
+            counted_edges(tree, states).filter(|edge| edge.1 | edge.2 == View::PRESENT)
+        {
+            let parent = tree.parent[node];
+            self.by_edge[node] = match (kind, from == to) {
+                (PairKind::Synchronous, false) if to == View::PRESENT => {
+                    self.total += 1;
+                    GAIN
+                }
+                (PairKind::Synchronous, false) => LOSS,
+                (PairKind::Downstream, true) if self.by_edge[parent] > 0 => self.by_edge[parent],
+                (PairKind::Downstream, true) => *started.entry(parent).or_insert_with(|| {
+                    self.total += 1;
+                    self.total.into()
+                }),
+                _ => 0,
+            };
+        }
+    }
+
+    /// Three counts, and for stretches a fourth.
+    #[inline(always)]
+    fn compare(&mut self, kind: PairKind, genotype: &Changes) -> [usize; 4] {
+        if kind == PairKind::Synchronous {
+            let sum =
+                |edges: &[Node]| edges.iter().map(|&edge| self.by_edge[edge]).sum::<u64>() as usize;
+            let (at_gains, at_losses, low) =
+                (sum(&genotype.gains), sum(&genotype.losses), u32::MAX as usize);
+            return [at_gains & low, at_losses >> 32, (at_gains >> 32) + (at_losses & low), 0];
+        }
+        self.stretches.clear();
+        let mut visit = |edges: &[Node]| {
+            let mut inside = 0;
+            for stretch in
+                edges.iter().map(|&edge| self.by_edge[edge]).filter(|&stretch| stretch > 0)
+            {
+                inside += 1;
+                if let Err(place) = self.stretches.binary_search(&stretch) {
+                    self.stretches.insert(place, stretch);
+                }
+            }
+            (inside, self.stretches.len())
+        };
+        let ((gains, with_gain), (losses, with_either)) =
+            (visit(&genotype.gains), visit(&genotype.losses));
+        [gains, losses, with_gain, with_either]
+    }
+}
+
+/// What one phenotype history adds to the tally, before its own weight.
+fn compare_all(
+    kind: PairKind,
+    marks: &mut Marks,
+    genotypes: &[Vec<(Changes, f64)>],
+) -> Vec<([u32; 4], f64)> {
+    let mut entries = Vec::new();
+    let (mut counts, mut by_gains) = (vec![Histogram::default(); 4], Histogram::default());
+    for (genotype, histories) in (0..).zip(genotypes) {
+        let mut emit = |statistic, histogram: &Histogram, over| {
+            entries.extend(
+                histogram
+                    .entries()
+                    .map(|(count, weight)| ([genotype, statistic, count, over], weight)),
+            );
+        };
+        counts.iter_mut().for_each(|histogram| histogram.0.clear());
+        for alike in histories.chunk_by(|a, b| a.0.gains.len() == b.0.gains.len()) {
+            by_gains.0.clear();
+            for (changes, weight) in alike {
+                let [first, second, third, fourth] = marks.compare(kind, changes);
+                by_gains.add(first, *weight);
+                counts[1].add(second, *weight);
+                counts[2].add(third, *weight);
+                if kind == PairKind::Downstream {
+                    counts[3].add(fourth, *weight);
+                }
+            }
+            by_gains.entries().for_each(|(count, weight)| counts[0].add(count as usize, weight));
+            if kind == PairKind::Synchronous {
+                emit(3, &by_gains, alike[0].0.gains.len() as u32);
+            }
+        }
+        let statistics: &[(u32, usize, u32)] = match kind {
+            PairKind::Synchronous => &[(0, 0, 1), (1, 1, 1), (2, 2, 1), (4, 0, marks.total)],
+            PairKind::Downstream => {
+                &[(0, 0, 1), (1, 1, 1), (2, 2, marks.total), (3, 3, marks.total)]
+            }
+        };
+        statistics
+            .iter()
+            .for_each(|&(statistic, count, over)| emit(statistic, &counts[count], over));
+    }
+    entries
+}
+
+/// The phenotype's histories each have an axis and a weight, and the genotypes' a weight.
+pub fn tally_pairs(
+    kind: PairKind,
+    (phenotype, set): (&Tracer, &HistorySet),
+    axes_and_weights: &[(u32, f64)],
+    mut genotypes: Vec<Vec<(Changes, f64)>>,
+) -> Result<PairTally> {
+    const CHUNK: usize = 256;
+    genotypes
+        .iter_mut()
+        .for_each(|histories| histories.sort_by_key(|history| history.0.gains.len()));
+    let tree = phenotype.tree();
+    let new_marks = || Marks { by_edge: vec![0; tree.n_nodes()], total: 0, stretches: Vec::new() };
+    let mut tally = PairTally::new();
+    phenotype.job().begin(set.len());
+    for start in (0..set.len()).step_by(64 * CHUNK) {
+        let chunks = (start..set.len().min(start + 64 * CHUNK)).into_par_iter().step_by(CHUNK).map(
+            |first| {
+                let (mut marks, mut sums) = (new_marks(), HashMap::new());
+                phenotype.each(set, first..set.len().min(first + CHUNK), |history, states| {
+                    marks.set(kind, tree, states);
+                    let (axis, own) = axes_and_weights[history];
+                    for ([genotype, statistic, count, over], weight) in
+                        compare_all(kind, &mut marks, &genotypes)
+                    {
+                        *sums.entry([genotype, axis, statistic, count, over]).or_insert(0.0) +=
+                            own * weight;
+                    }
+                })?;
+                Ok(sums)
+            },
+        );
+        for (key, weight) in chunks.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+            *tally.entry(key).or_insert(0.0) += weight;
+        }
+    }
+    Ok(tally)
+}
+
+/// `n` draws of the edges on which any genotype is gained, each genotype's history drawn by weight.
+pub fn any_gains(genotypes: &[Vec<(Changes, f64)>], n: usize, seed: Seed) -> Vec<(Changes, f64)> {
+    let running = |histories: &Vec<(Changes, f64)>| -> Vec<f64> {
+        let add = |total: &mut f64, history: &(Changes, f64)| {
+            *total += history.1;
+            Some(*total)
+        };
+        histories.iter().scan(0.0, add).collect()
+    };
+    let running: Vec<_> = genotypes.iter().map(running).collect();
+    let draw = |index| {
+        let (mut rng, mut gains) = (seed.stream(index), Vec::new());
+        for (histories, running) in genotypes.iter().zip(&running) {
+            let target = rng.random::<f64>() * running[running.len() - 1];
+            gains.extend_from_slice(
+                &histories[running.partition_point(|&total| total < target)].0.gains,
+            );
+        }
+        gains.sort_unstable();
+        gains.dedup();
+        (Changes { gains, losses: Vec::new() }, 1.0 / n as f64)
+    };
+    (0..n).into_par_iter().map(draw).collect()
+}
