@@ -11,6 +11,7 @@ dependencies:
   - r-data.table
   - r-dbscan
   # Tests
+  - r-future
   - r-jsonlite
   - r-phytools
   - r-proxy

@@ -37,10 +37,11 @@ summary.axes <- function(object, ...) {
   x <- check_axes(object)
   axes <- seq_along(x$probability)
   representative <- x$representative
-  best <- representative$best_joint$lik.anc.states
+  best <- .subset2(representative, "best")
   table <- list(
     axis = axes, probability = x$probability, histories = tabulate(x$cluster, length(axes)),
-    nodes_from_best = colSums(t(as.matrix(representative)) != best), lnlik = representative$lnliks
+    nodes_from_best = colSums(t(as.matrix(representative)) != best),
+    log_probability = representative$log_probability
   )
   if (is.null(x$histories)) {
     table$histories <- NULL

@@ -81,6 +81,9 @@ find_axes <- function(
 
 exact_axes <- function(x, k, clade, min_gain) {
   histories <- if (inherits(x, "histories")) check_histories(x)
+  if (!is.null(histories) && is_over_rates(histories)) {
+    needs_fixed_rates("method = \"exact\"")
+  }
   fit <- if (is.null(histories)) check_fit(x) else histories$fit
   if (!is.null(clade)) {
     clade <- find_clade(tree_drawing(fit$phy), clade)

@@ -45,6 +45,10 @@ find_best <- function(fit) {
 #' as_histories(max.col(marginal_states(fit), "first"), fit)$probability
 #' @export
 as_histories <- function(states, fit) {
+  if (inherits(fit, "rate_sample")) {
+    states <- check_state_matrix(states, check_rate_sample(fit)$fit)
+    return(mixture_histories(fit, nrow(states), states))
+  }
   fit <- check_fit(fit)
   states <- check_state_matrix(states, fit)
   made <- call_rust(

@@ -88,6 +88,9 @@ check_fit <- function(fit, name = deparse(substitute(fit))) {
   if (inherits(fit, "corhmm")) {
     return(fit_from_corhmm(fit))
   }
+  if (inherits(fit, "rate_sample")) {
+    needs_fixed_rates("This")
+  }
   check_result(fit, "markov_fit", "fit_markov() or corHMM()", name)
 }
 

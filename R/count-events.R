@@ -56,7 +56,10 @@ count_events <- function(x, hosts = NULL, rules = "paper", present = NULL) {
   table <- new_table(c(
     list(history = seq_along(input$histories$weight), weight = input$histories$weight), counts
   ))
-  structure(table, best = new_table(event_columns(best)), class = c("event_counts", "data.frame"))
+  structure(
+    table, best = if (!is_over_rates(input$histories)) new_table(event_columns(best)),
+    class = c("event_counts", "data.frame")
+  )
 }
 
 histories_or_best <- function(x) {
@@ -66,6 +69,9 @@ histories_or_best <- function(x) {
 # The fields that the bindings for events read.
 event_input <- function(x, present, hosts = NULL, rules = "paper", need_binary = FALSE) {
   x <- histories_or_best(x)
+  if (is_over_rates(x) && length(x$fit$error_slopes) > 0) {
+    needs_fixed_rates("Drawing tips' true states under tip error")
+  }
   list(
     histories = x, view = event_view(x$fit, present, need_binary),
     hosts = host_numbers(hosts, x$fit$phy), rules = check_choice(rules, c("paper", "phyloAMR")),

@@ -26,7 +26,7 @@ state_colours <- function(states, given = NULL, name = "colors") {
 # Coordinates of all nodes, with each one's parent.
 tree_drawing <- function(phy) {
   drawing <- call_rust(rs_draw_tree, phy = phy)
-  drawing$parent <- replace(rep(NA_integer_, length(drawing$x)), phy$edge[, 2], phy$edge[, 1])
+  drawing$parent <- parent_nodes(phy)
   drawing$phy <- phy
   drawing
 }
@@ -39,7 +39,7 @@ clade_nodes <- function(drawing, clade) {
 
 # Starts a panel and draws a clade in it. `colour` has one for each node, for the edge above it.
 # Returns the nodes drawn. ape's nodelabels() and its kin then work on the panel.
-draw_tree <- function(drawing, colour = "grey35", clade = NULL, tip_labels = NA, width = NULL) {
+draw_tree <- function(drawing, colour = "grey35", clade = NULL, tip_labels = NA, left = NULL) {
   phy <- drawing$phy
   clade <- clade %||% (n_tips(phy) + 1L)
   nodes <- clade_nodes(drawing, clade)
@@ -58,9 +58,10 @@ draw_tree <- function(drawing, colour = "grey35", clade = NULL, tip_labels = NA,
   } else {
     0
   }
-  span <- max(diff(range(x[nodes])), 1e-300)
+  left <- min(left, x[nodes])
+  span <- if (max(x[nodes]) > left) max(x[nodes]) - left else 1
   graphics::plot.window(
-    x[clade] + c(0, span / (1 - room)), range(y[tips]) + c(-0.5, 0.5), yaxs = "i"
+    left + c(0, span / (1 - room)), range(y[tips]) + c(-0.5, 0.5), yaxs = "i"
   )
   colour <- rep_len(colour, length(x))
   # The commonest colour goes first, so that rare states are not painted over.
@@ -68,7 +69,7 @@ draw_tree <- function(drawing, colour = "grey35", clade = NULL, tip_labels = NA,
   kind <- match(colour[below], unique(colour[below]))
   below <- below[order(-tabulate(kind)[kind])]
   above <- drawing$parent[below]
-  width <- width %||% max(if (length(tips) > 1500) 0.4 else 0.7, min(2, row_height * 45))
+  width <- max(if (length(tips) > 1500) 0.4 else 0.7, min(2, row_height * 45))
   graphics::segments(
     x[above], y[above], x[above], y[below], col = colour[above], lwd = width, lend = "square"
   )
@@ -107,7 +108,7 @@ draw_tip_points <- function(drawing, nodes, colour) {
 }
 
 # Pies of `radius` inches, from a matrix of shares with a row for each.
-draw_pies <- function(x, y, shares, colours, radius, border = "grey20", border_width = 0.6) {
+draw_pies <- function(x, y, shares, colours, radius, border = "grey20") {
   rx <- graphics::xinch(radius)
   ry <- graphics::yinch(radius)
   border <- rep_len(border, length(x))
@@ -122,8 +123,8 @@ draw_pies <- function(x, y, shares, colours, radius, border = "grey20", border_w
       )
     }
     graphics::polygon(
-      x[i] + rx * sin(arc(0, 1)), y[i] + ry * cos(arc(0, 1)), border = border[i],
-      lwd = border_width, xpd = NA
+      x[i] + rx * sin(arc(0, 1)), y[i] + ry * cos(arc(0, 1)), border = border[i], lwd = 0.7,
+      xpd = NA
     )
   }
 }

@@ -154,6 +154,9 @@ plot.event_counts <- function(x, statistics = NULL, ...) {
 
 # A bar for the probability of each count.
 draw_counts <- function(n, probability, label = "", colour = "#0072B2") {
+  visible <- probability > 1e-4 * max(probability)
+  n <- n[visible]
+  probability <- probability[visible]
   graphics::plot(
     range(n) + c(-1, 1), c(0, max(probability)), type = "n", xaxt = "n", xlab = label,
     ylab = "Probability", las = 1, bty = "l"

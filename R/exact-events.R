@@ -141,9 +141,7 @@ print.event_distribution <- function(x, ...) {
 plot.event_distribution <- function(x, ...) {
   former <- graphics::par(mar = c(3.8, 4.2, 2.6, 0.8), mgp = c(2.7, 0.6, 0))
   on.exit(graphics::par(former))
-  shown <- range(which(x$probability > 1e-4 * max(x$probability)))
-  rows <- seq(shown[1], shown[2])
-  draw_counts(x$n[rows], x$probability[rows], "Number of changes")
+  draw_counts(x$n, x$probability, "Number of changes")
   draw_heading(paste("Changes", attr(x, "change")), "Exact, over all histories")
   invisible(x)
 }

@@ -4,7 +4,8 @@
 #' is lost often enough to leave real doubt about its history.
 #'
 #' The same data are in the files `outbreak.nwk` and `outbreak.csv`, under
-#' `system.file("extdata", package = "jointasr")`.
+#' `system.file("extdata", package = "jointasr")`. There, `outbreak.trees.gz` stands in for a
+#' posterior: 100 perturbed copies of the tree, in BEAST's format.
 #'
 #' @return A list with `phy`, a tree in years, and `data`, a table with a row for each `isolate`:
 #'   * `host`, the patient, and `ward`;

@@ -2,15 +2,20 @@
 #' @export
 print.histories <- function(x, ...) {
   print_history_set(check_histories(x))
-  say(
-    "The best history has probability ", format_from_log(x$best_log_probability),
-    if (x$n_tied > 1) paste0(" (", big(x$n_tied), " tie for best)"), "."
-  )
+  if (!is_over_rates(x)) {
+    say(
+      "The best history has probability ", format_from_log(x$best_log_probability),
+      if (x$n_tied > 1) paste0(" (", big(x$n_tied), " tie for best)"), "."
+    )
+  }
   if (length(x) > 1) {
     top <- utils::head(order(-x$log_probability), 5)
     rows <- list(
-      history = top, probability = format_from_log(x$log_probability[top]), lnlik = x$lnliks[top]
+      history = top, probability = format_from_log(x$log_probability[top])
     )
+    if (!is_over_rates(x)) {
+      rows$lnlik <- x$lnliks[top]
+    }
     if (!anyNA(x$count)) {
       rows$count <- x$count[top]
     }
@@ -32,6 +37,9 @@ print_history_set <- function(x) {
     counted(length(x), "history", "histories"), " of ", trait_name(x$fit), " over ",
     counted(x$fit$phy$Nnode, "internal node"), ", ", origin, "."
   )
+  if (is_over_rates(x)) {
+    say("Probabilities are means over ", big(x$n_rate_draws), " draws of the rates.")
+  }
   if (!is.null(x$fit$view)) {
     say("This is a view: probabilities, and what is best, are those of the model's full states.")
   }
@@ -43,7 +51,7 @@ print_history_set <- function(x) {
 #' @rdname histories
 #' @export
 summary.histories <- function(object, ...) {
-  result <- summary(check_histories(object)$fit)
+  result <- if (!is_over_rates(check_histories(object))) summary(object$fit)
   result[c("histories", "n_histories", "mass")] <- list(object, length(object), object$mass)
   class(result) <- "summary_histories"
   result
@@ -52,6 +60,8 @@ summary.histories <- function(object, ...) {
 #' @export
 print.summary_histories <- function(x, ...) {
   print_history_set(x$histories)
-  print_certainty(x)
+  if (!is_over_rates(x$histories)) {
+    print_certainty(x)
+  }
   invisible(x)
 }

@@ -82,6 +82,8 @@ history_fields <- list(
   fit = function(x) x$fit
 )
 
+fixed_rate_fields <- c("best_joint", "best_lnlik", "sampled_joints", "lnliks", "n_tied")
+
 # The best of all histories as a set of one: stored, it is the history with no differences.
 only_best <- function(x) {
   fields <- c("store", "ends", "log_probability", "count", "weight", "method")
@@ -121,7 +123,9 @@ state_frequencies <- function(x, weight = x$weight) {
 length.histories <- function(x) length(.subset2(x, "ends"))
 
 #' @export
-names.histories <- function(x) names(history_fields)
+names.histories <- function(x) {
+  setdiff(names(history_fields), if (is_over_rates(x)) fixed_rate_fields)
+}
 
 #' @importFrom utils .DollarNames
 #' @export
@@ -134,10 +138,13 @@ names.histories <- function(x) names(history_fields)
 #' @export
 `[[.histories` <- function(x, i, ...) {
   if (is.numeric(i)) {
-    i <- names(history_fields)[i]
+    i <- names(x)[i]
   }
   if (!is_string(i)) {
     refuse("i", "the name of a field", i)
+  }
+  if (is_over_rates(x) && i %in% fixed_rate_fields) {
+    needs_fixed_rates(paste0("`", i, "`"))
   }
   build <- history_fields[[i]]
   if (is.null(build)) .subset2(x, i) else build(unclass(check_histories(x)))

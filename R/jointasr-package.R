@@ -6,8 +6,8 @@
 #'
 #' @section Errors:
 #' Every error has the class `jointasr_error`, and one of `jointasr_error_argument`, `_tree`,
-#' `_data`, `_model`, `_root`, `_impossible`, `_file`, `_limit` or `_damaged`. Warnings have the
-#' class `jointasr_warning`, and messages `jointasr_message`.
+#' `_data`, `_model`, `_root`, `_impossible`, `_file`, `_limit`, `_worker` or `_damaged`. Warnings
+#' have the class `jointasr_warning`, and messages `jointasr_message`.
 #'
 #' @section Saving results:
 #' Results are plain R data with a format version. They survive [saveRDS()] and can be sent to

@@ -57,6 +57,7 @@ map_stretches <- function(drawn, fit) {
 
 new_simmaps <- function(drawn, fit, n) {
   phy <- fit$phy
+  phy[c("maps", "mapped.edge", "Q", "logL")] <- NULL
   labels <- shown_states(fit)
   n_edges <- nrow(phy$edge)
   states <- matrix(in_view(drawn$states, fit), ncol = n)
@@ -74,27 +75,35 @@ new_simmaps <- function(drawn, fit, n) {
   plain[used] <- as_pieces(
     phy$edge.length[(used - 1L) %% n_edges + 1L], (used - 1L) %/% n_edges + 1L, seq_along(used)
   )
-  piece <- cumsum(stretches$first)
-  paths <- as_pieces(stretches$time, stretches$state, piece)
-  ends <- c(0, cumsum(tabulate(stretches$map, n)))
-  no_time <- matrix(
-    0, n_edges, length(labels),
-    dimnames = list(paste(phy$edge[, 1], phy$edge[, 2], sep = ","), labels)
+  changed <- (stretches$map - 1) * n_edges + stretches$edge
+  paths <- c(plain, as_pieces(stretches$time, stretches$state, cumsum(stretches$first)))
+  path <- replace(cell, changed[stretches$first], length(plain) + seq_len(sum(stretches$first)))
+  times <- edge_times(stretches, cell, changed, phy$edge.length, length(labels))
+  edge_names <- list(paste(phy$edge[, 1], phy$edge[, 2], sep = ","), labels)
+  template <- c(unclass(phy), list(maps = NA, mapped.edge = NA, Q = fit$Q, logL = fit$loglik))
+  marks <- list(
+    names = names(template), class = c("simmap", "phylo"), order = attr(phy, "order"),
+    map.order = "right-to-left"
   )
   one_map <- function(i) {
-    own <- ends[i] + seq_len(ends[i + 1] - ends[i])
-    firsts <- own[stretches$first[own]]
-    changed <- stretches$edge[firsts]
-    map <- phy
-    map$maps <- replace(plain[cell[, i]], changed, paths[piece[firsts]])
-    time <- replace(no_time, cell[, i], replace(phy$edge.length, changed, 0))
-    at <- (stretches$state[own] - 1L) * n_edges + stretches$edge[own]
-    time[unique(at)] <- rowsum(stretches$time[own], at, reorder = FALSE)
-    map$mapped.edge <- time
-    map[c("Q", "logL")] <- list(fit$Q, fit$loglik)
-    structure(map, class = c("simmap", "phylo"), map.order = "right-to-left")
+    map <- template
+    map$maps <- paths[path[, i]]
+    map$mapped.edge <- matrix(times[, i], n_edges, dimnames = edge_names)
+    `attributes<-`(map, marks)
   }
   structure(lapply(seq_len(n), one_map), class = c("multiSimmap", "multiPhylo"))
+}
+
+# A column for each map, of the time that each edge spends in each state. `cell` is where an edge
+# that stays in one state has its length, and `changed` are the places in `cell` of the stretches.
+edge_times <- function(stretches, cell, changed, lengths, k) {
+  height <- length(lengths) * k
+  times <- matrix(0, height, ncol(cell))
+  times[c(cell) + rep((seq_len(ncol(cell)) - 1) * height, each = nrow(cell))] <- lengths
+  times[cell[changed] + (stretches$map - 1) * height] <- 0
+  at <- (stretches$map - 1) * height + (stretches$state - 1) * length(lengths) + stretches$edge
+  times[unique(at)] <- rowsum(stretches$time, match(at, at), reorder = FALSE)
+  times
 }
 
 #' @rdname stochastic_maps

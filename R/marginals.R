@@ -12,6 +12,9 @@
 #' head(marginal_states(fit))
 #' @export
 marginal_states <- function(fit) {
+  if (inherits(fit, "rate_sample")) {
+    return(node_matrix(call_rust_with(rs_mixture_marginals, mixture_input(fit)), fit$fit))
+  }
   fit <- check_fit(fit)
   node_matrix(call_rust(rs_marginals, fit = fit), fit)
 }

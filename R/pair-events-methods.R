@@ -46,7 +46,7 @@ print.pair_events <- function(x, ...) {
   )
   cells[cbind(table$genotype, table$statistic)] <- ifelse(is.na(table$median), "", text)
   print(noquote(cbind(expected = sprintf("%.2f", gains$expected), cells)[
-    utils::head(order(-gains$expected), 30),
+    utils::head(order(-gains$mean), 30),
     ,
     drop = FALSE
   ]))

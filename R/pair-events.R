@@ -32,7 +32,7 @@
 #' @return A `pair_events` object. `as.data.frame()` gives the `probability` of each `value` by
 #'   `genotype`, `group` and `statistic`. `summary()` gives their `mean`, `median`, `min`, `max`,
 #'   `lower` and `upper`, and for counts the exact `expected` value over all histories: overall, and
-#'   for each exact axis.
+#'   for each exact axis. That needs fixed rates, and is `NA` over a sample of them.
 #' @inherit compute_joint_unc references
 #' @examples
 #' outbreak <- example_outbreak()
@@ -72,9 +72,9 @@ pair_side <- function(x, present, name) {
   histories <- if (inherits(x, "histories")) {
     check_histories(x)
   } else {
-    compute_joint_unc(check_fit(x, name))
+    compute_joint_unc(if (inherits(x, "rate_sample")) x else check_fit(x, name))
   }
-  list(histories = histories, view = event_view(histories$fit, present, need_binary = TRUE))
+  event_input(histories, present, need_binary = TRUE)[c("histories", "view")]
 }
 
 pair_events <- function(kind, x, y, by, present, genotype_present) {
@@ -146,7 +146,8 @@ pair_distributions <- function(tally, genotypes, groups, statistics) {
 # Two traits that are reconstructed apart are independent, so expectations multiply edge by edge.
 pair_expectations <- function(kind, phenotype, genotypes, labels, rules) {
   cells <- function(side, rule = NULL) {
-    matrix(edge_cells(condition_on(side$histories$fit, rule), side$view, 2:4), 3)
+    exact <- matrix(edge_cells(condition_on(side$histories$fit, rule), side$view, 2:4), 3)
+    if (is_over_rates(side$histories)) exact * NA else exact
   }
   changes <- lapply(genotypes, cells)
   gains <- do.call(rbind, lapply(changes, function(x) x[1, ]))

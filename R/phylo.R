@@ -9,6 +9,10 @@ node_names <- function(phy, nodes) {
   ifelse(nodes <= n_tips(phy), quoted(phy$tip.label[nodes]), paste("node", nodes))
 }
 
+parent_nodes <- function(phy) {
+  replace(rep(NA_integer_, nrow(phy$edge) + 1), phy$edge[, 2], phy$edge[, 1])
+}
+
 new_phylo <- function(edge, edge_length, tip_labels, node_labels = NULL) {
   phy <- list(edge = matrix(edge, ncol = 2))
   if (!all(is.na(edge_length))) {
@@ -158,9 +162,8 @@ find_nodes <- function(phy, nodes, name) {
 }
 
 check_same_tree <- function(phy, other, what) {
-  parents <- function(tree) replace(integer(nrow(tree$edge) + 1), tree$edge[, 2], tree$edge[, 1])
   same <- identical(unname(phy$tip.label), unname(other$tip.label)) &&
-    (identical(phy$edge, other$edge) || identical(parents(phy), parents(other)))
+    (identical(phy$edge, other$edge) || identical(parent_nodes(phy), parent_nodes(other)))
   if (!same) {
     abort(
       "tree", what, " come from different trees: their tips or node numbers differ. ",

@@ -214,8 +214,8 @@ draw_map_panel <- function(scene, tag = "") {
 draw_likelihood_panel <- function(scene, tag = "") {
   graphics::par(mar = c(3.6, 3.2, 2.6, 0.8))
   histories <- scene$axes$histories
-  lnliks <- histories$lnliks
-  limits <- range(lnliks[is.finite(lnliks)], histories$best_lnlik) + c(-1, 1)
+  lnliks <- histories$log_probability
+  limits <- range(lnliks[is.finite(lnliks)], histories$best_log_probability) + c(-1, 1)
   n <- length(scene$shown)
   graphics::plot.new()
   graphics::plot.window(limits, c(0, n))
@@ -234,13 +234,13 @@ draw_likelihood_panel <- function(scene, tag = "") {
       col = scene$axis_colours[axis], border = NA
     )
   }
-  graphics::abline(v = histories$best_lnlik, lty = 2)
+  graphics::abline(v = histories$best_log_probability, lty = 2)
   graphics::axis(1, cex.axis = 0.8)
   graphics::axis(
     2, n - scene$shown + 0.3, paste("Axis", scene$shown), las = 1, lwd = 0, cex.axis = 0.8,
     line = -0.4
   )
-  graphics::mtext("log P(history, data)", 1, line = 1.9, cex = 0.8 * graphics::par("cex"))
+  graphics::mtext("log P(history | data)", 1, line = 1.9, cex = 0.8 * graphics::par("cex"))
   draw_heading(paste0(tag, "Likelihoods by axis"), "Dashed: the best history")
 }
 

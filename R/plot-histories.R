@@ -36,7 +36,7 @@ plot.histories <- function(
   check_no_dots(...)
   fit <- check_histories(x)$fit
   history <- check_history(history, x)
-  is_best <- x$log_probability[history] >= x$best_log_probability - 1e-9
+  is_best <- !is_over_rates(x) && x$log_probability[history] >= x$best_log_probability - 1e-9
   shares <- if (x$method == "best") marginal_states(fit) else state_frequencies(unclass(x))
   colours <- state_colours(shown_states(fit), colors)
   drawing <- tree_drawing(fit$phy)
@@ -104,12 +104,15 @@ draw_history <- function(drawing, history, colours, clade = NULL, tip_labels = N
   nodes
 }
 
-draw_doubt <- function(drawing, nodes, shares, colours, doubt) {
+draw_doubt <- function(drawing, nodes, shares, colours, doubt, border = "grey20") {
   rows <- nodes[nodes > n_tips(drawing$phy)] - n_tips(drawing$phy)
   top <- shares[cbind(rows, max.col(shares[rows, , drop = FALSE], "first"))]
   rows <- rev(rows[order(top)][seq_len(min(300, sum(top <= 1 - doubt)))])
   at <- rows + n_tips(drawing$phy)
   radius <- max(0.035, min(0.08, 0.6 / sqrt(length(nodes) / 2)))
-  draw_pies(drawing$x[at], drawing$y[at], shares[rows, , drop = FALSE], colours, radius)
+  draw_pies(
+    drawing$x[at], drawing$y[at], shares[rows, , drop = FALSE], colours, radius,
+    rep_len(border, nrow(shares))[rows]
+  )
   length(rows)
 }

@@ -6,8 +6,8 @@
 #' Unlike corHMM, this keeps histories that tie in likelihood, counts the repeats, includes the root
 #' prior in `lnliks`, and never raises short branches. Use [set.seed()] to repeat a result.
 #'
-#' @param res A `markov_fit` from [fit_markov()], or a `corhmm` object. corHMM need not be
-#'   installed.
+#' @param res A `markov_fit` from [fit_markov()], a `rate_sample` from [sample_rates()], or a
+#'   `corhmm` object. corHMM need not be installed.
 #' @param batch_size,max_samples Draws are made in whole batches until there are at least
 #'   `max_samples`. The number of distinct histories is usually smaller.
 #' @param remove_outliers Whether to drop the histories below the lower whisker of a boxplot of
@@ -28,11 +28,31 @@
 compute_joint_unc <- function(
   res, batch_size = 100, max_samples = 1000, remove_outliers = FALSE, p_method = "simmap"
 ) {
-  fit <- check_fit(res)
   batch_size <- check_count(batch_size, upper = 1e9)
   n <- batch_size * ceiling(check_count(max_samples, upper = 1e9) / batch_size)
   check_flag(remove_outliers)
   check_choice(p_method, c("simmap", "pupko", "marginal"))
+  histories <- if (!inherits(res, "rate_sample")) {
+    draw_histories(check_fit(res), n, p_method)
+  } else if (p_method == "simmap") {
+    mixture_histories(res, n)
+  } else {
+    needs_fixed_rates(paste("p_method =", quoted(p_method)))
+  }
+  if (remove_outliers) {
+    whisker <- grDevices::boxplot.stats(
+      histories$log_probability, do.conf = FALSE, do.out = FALSE
+    )$stats[1]
+    histories <- histories[histories$log_probability >= whisker - 1e-9]
+  }
+  histories
+}
+
+#' @rdname compute_joint_unc
+#' @export
+compute_joint_ci <- compute_joint_unc
+
+draw_histories <- function(fit, n, p_method) {
   made <- call_rust(
     rs_sample, fit = fit, sampler = p_method, n = n, seed = draw_seed(),
     .label = "Drawing histories"
@@ -47,16 +67,5 @@ compute_joint_unc <- function(
   if (n_impossible > 0) {
     inform("Left out ", counted(n_impossible, "impossible draw"), " of ", big(n), ".")
   }
-  histories <- new_histories(made, fit, p_method, made$count)
-  if (remove_outliers) {
-    whisker <- grDevices::boxplot.stats(
-      made$log_probability, do.conf = FALSE, do.out = FALSE
-    )$stats[1]
-    histories <- histories[made$log_probability >= whisker - 1e-9]
-  }
-  histories
+  new_histories(made, fit, p_method, made$count)
 }
-
-#' @rdname compute_joint_unc
-#' @export
-compute_joint_ci <- compute_joint_unc

@@ -65,7 +65,12 @@ screen_traits <- function(
     fit = fit, view = view, model = model_input(binary), best_only = histories == "best",
     n_nulls = n_nulls, seed = draw_seed()
   )
-  found <- screen_chunk(coded$cells[, distinct, drop = FALSE], input)
+  piece <- function(numbers) coded$cells[, distinct[numbers], drop = FALSE]
+  chunks <- map_chunks(
+    chunk_numbers(length(distinct), min(64, n_workers())), piece, screen_chunk, input,
+    "distinct genotypes"
+  )
+  found <- do.call(Map, c(c, chunks))
   screen_table(lapply(found, `[`, match(first, distinct)), coded, first)
 }
 

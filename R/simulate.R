@@ -25,12 +25,7 @@ simulate.markov_fit <- function(object, nsim = 1, seed = NULL, ...) {
   fit <- check_fit(object)
   nsim <- check_count(nsim)
   if (!is.null(seed)) {
-    if (!exists(".Random.seed", globalenv())) {
-      stats::runif(1)
-    }
-    former <- get(".Random.seed", globalenv())
-    on.exit(assign(".Random.seed", former, globalenv()))
-    set.seed(seed)
+    return(with_seed(check_number(seed), simulate(fit, nsim)))
   }
   tips <- seq_len(n_tips(fit$phy))
   states <- simulate_states(fit, nsim)

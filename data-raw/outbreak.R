@@ -53,3 +53,47 @@ data <- data.frame(
 )
 ape::write.tree(phy, "inst/extdata/outbreak.nwk")
 utils::write.csv(data, "inst/extdata/outbreak.csv", row.names = FALSE, quote = FALSE)
+
+# Stands in for a posterior: the tree with its heights blurred, its short branches rearranged, and a
+# clock rate on every branch.
+depth <- ape::node.depth.edgelength(phy)
+blurred_tree <- function(state) {
+  parent <- replace(integer(length(depth)), phy$edge[, 2], phy$edge[, 1])
+  height <- max(depth) - depth
+  for (node in sample(n_isolates + seq_len(phy$Nnode))) {
+    children <- which(parent == node)
+    above <- if (parent[node] > 0) height[parent[node]] else height[node] + 0.3
+    sibling <- setdiff(which(parent == parent[node]), node)
+    swaps <- parent[node] > 0 &&
+      height[sibling] < height[node] &&
+      stats::runif(1) < exp(-(above - height[node]) / 0.08)
+    if (swaps) {
+      parent[c(sample(children, 1), sibling)] <- c(parent[node], node)
+      children <- which(parent == node)
+    }
+    height[node] <- (height[node] + stats::runif(1, max(height[children]), above)) / 2
+  }
+  text <- function(node) {
+    inside <- if (node > n_isolates) {
+      paste0("(", paste(vapply(which(parent == node), text, ""), collapse = ","), ")")
+    } else {
+      node
+    }
+    if (parent[node] == 0) {
+      inside
+    } else {
+      sprintf(
+        "%s[&rate=%.1f]:%.3f", inside, stats::rlnorm(1, 0, 0.3),
+        round(height[parent[node]], 3) - round(height[node], 3)
+      )
+    }
+  }
+  paste0("tree STATE_", 1000 * state, " = [&R] ", text(n_isolates + 1), ";")
+}
+translation <- paste0(tips, " ", phy$tip.label, c(rep(",", n_isolates - 1), ";"))
+file <- gzfile("inst/extdata/outbreak.trees.gz", "w")
+writeLines(
+  c("#NEXUS", "Begin trees;", "Translate", translation, vapply(0:99, blurred_tree, ""), "End;"),
+  file
+)
+close(file)

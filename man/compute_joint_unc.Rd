@@ -22,8 +22,8 @@ compute_joint_ci(
 )
 }
 \arguments{
-\item{res}{A \code{markov_fit} from \code{\link[=fit_markov]{fit_markov()}}, or a \code{corhmm} object. corHMM need not be
-installed.}
+\item{res}{A \code{markov_fit} from \code{\link[=fit_markov]{fit_markov()}}, a \code{rate_sample} from \code{\link[=sample_rates]{sample_rates()}}, or a
+\code{corhmm} object. corHMM need not be installed.}
 
 \item{batch_size, max_samples}{Draws are made in whole batches until there are at least
 \code{max_samples}. The number of distinct histories is usually smaller.}

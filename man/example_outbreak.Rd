@@ -21,7 +21,8 @@ is lost often enough to leave real doubt about its history.
 }
 \details{
 The same data are in the files \code{outbreak.nwk} and \code{outbreak.csv}, under
-\code{system.file("extdata", package = "jointasr")}.
+\code{system.file("extdata", package = "jointasr")}. There, \code{outbreak.trees.gz} stands in for a
+posterior: 100 perturbed copies of the tree, in BEAST's format.
 }
 \examples{
 outbreak <- example_outbreak()

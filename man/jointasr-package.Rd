@@ -21,8 +21,8 @@ would pass it stops with an error before it allocates.
 \section{Errors}{
 
 Every error has the class \code{jointasr_error}, and one of \code{jointasr_error_argument}, \verb{_tree},
-\verb{_data}, \verb{_model}, \verb{_root}, \verb{_impossible}, \verb{_file}, \verb{_limit} or \verb{_damaged}. Warnings have the
-class \code{jointasr_warning}, and messages \code{jointasr_message}.
+\verb{_data}, \verb{_model}, \verb{_root}, \verb{_impossible}, \verb{_file}, \verb{_limit}, \verb{_worker} or \verb{_damaged}. Warnings
+have the class \code{jointasr_warning}, and messages \code{jointasr_message}.
 }
 
 \section{Saving results}{

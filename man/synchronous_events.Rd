@@ -42,7 +42,7 @@ genotypes with the most events.}
 A \code{pair_events} object. \code{as.data.frame()} gives the \code{probability} of each \code{value} by
 \code{genotype}, \code{group} and \code{statistic}. \code{summary()} gives their \code{mean}, \code{median}, \code{min}, \code{max},
 \code{lower} and \code{upper}, and for counts the exact \code{expected} value over all histories: overall, and
-for each exact axis.
+for each exact axis. That needs fixed rates, and is \code{NA} over a sample of them.
 }
 \description{
 Compares every history of a phenotype with every history of each genotype, weighing a pair by

@@ -1,7 +1,6 @@
 //! Phenotype against genotypes.
 
 use crate::events::{TracedFields, read_view};
-use crate::fields::Fields;
 use crate::fitted::TraitFields;
 use crate::model::read_model;
 use crate::output::{counts, numbers, texts};
@@ -26,12 +25,8 @@ fn rs_pairs(input: Robj) -> Robj {
         intact(axes.len() == phenotype.weights.len(), "list of axes")?;
         let axes_and_weights: Vec<_> =
             axes.iter().map(|&axis| axis as u32).zip(phenotype.weights.iter().copied()).collect();
-        let lists: Vec<Robj> =
-            input.get("genotypes").as_list().unwrap_or_default().values().collect();
-        let fields: Vec<_> = lists
-            .iter()
-            .map(|list| TracedFields::new(&Fields::new(list, "genotype")?))
-            .collect::<Result<_>>()?;
+        let fields: Vec<_> =
+            input.lists("genotypes")?.iter().map(TracedFields::new).collect::<Result<_>>()?;
         let traced: Vec<_> = fields.iter().map(TracedFields::read).collect::<Result<_>>()?;
         let tally = session.run(|job| {
             let mut genotypes: Vec<Vec<_>> = Vec::new();

@@ -81,8 +81,7 @@ fn rs_disagreement(input: Robj) -> Robj {
 #[extendr]
 fn rs_tally_states(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let columns: Vec<Robj> =
-            input.get("columns").as_list().unwrap_or_default().values().collect();
+        let columns = input.items("columns")?;
         let columns: Option<Vec<&[i32]>> =
             columns.iter().map(|column| column.as_integer_slice()).collect();
         let columns = columns.ok_or_else(|| Error::damaged("table of states"))?;

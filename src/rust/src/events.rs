@@ -7,7 +7,7 @@ use crate::session::{Session, respond};
 use extendr_api::prelude::*;
 use jointasr_core::error::intact;
 use jointasr_core::events::{
-    Call, Classifier, EdgeLaw, NO_STATE, Rules, Tracer, View, count_law, introductions,
+    Call, Classifier, CountLaw, EdgeLaw, NO_STATE, Rules, Tracer, View, count_law, introductions,
     transition_counts,
 };
 use jointasr_core::histories::HistorySet;
@@ -113,7 +113,7 @@ fn rs_node_groups(input: Robj) -> Robj {
     respond(input, |input, session| {
         let groups = trace(input, session, |_, tracer, set| {
             let (tree, mut out) = (tracer.tree(), Vec::new());
-            let nodes = tree.tips_by_number().iter().chain(tree.inner_by_number());
+            let nodes = tree.by_number().iter();
             tracer.each(set, 0..1, |_, groups| {
                 out.extend(nodes.clone().map(|&node| group_number(groups[node])))
             })?;
@@ -275,24 +275,29 @@ fn rs_edge_probabilities(input: Robj) -> Robj {
     })
 }
 
+/// Which groups an event is `from` and `to`.
+pub fn read_event(event: &Fields, view: &View) -> Result<(Vec<bool>, Vec<bool>)> {
+    let chosen = |name| -> Result<Vec<bool>> {
+        let groups = event.indices(name, view.n_groups)?;
+        Ok((0..view.n_groups).map(|group| groups.contains(&group)).collect())
+    };
+    Ok((chosen("from")?, chosen("to")?))
+}
+
+pub fn law_to_r(law: &CountLaw) -> List {
+    list!(first = law.first as i32, probability = numbers(&law.probability))
+}
+
 #[extendr]
 fn rs_count_law(input: Robj) -> Robj {
     respond(input, |input, session| {
         let fields = TraitFields::new(input)?;
         let (data, view) = (fields.read()?, read_view(input, &fields)?);
-        let chosen = |name| -> Result<Vec<bool>> {
-            let groups = input.indices(name, view.n_groups)?;
-            Ok((0..view.n_groups).map(|group| groups.contains(&group)).collect())
-        };
-        let (from, to) = (chosen("from")?, chosen("to")?);
+        let (from, to) = read_event(input, &view)?;
         let laws = session.run(|job| {
             data.with_posterior(job, |posterior| count_law(posterior, &view, &from, &to))
         })?;
-        Ok(List::from_values(
-            laws.map(|law| {
-                list!(first = law.first as i32, probability = numbers(&law.probability))
-            }),
-        ))
+        Ok(List::from_values(laws.iter().map(law_to_r)))
     })
 }
 

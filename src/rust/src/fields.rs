@@ -40,6 +40,19 @@ impl Fields {
         Fields::new(&self.get(name), &format!("`{name}`"))
     }
 
+    /// The elements of a list.
+    pub fn items(&self, name: &str) -> Result<Vec<Robj>> {
+        self.typed(name, |value| Some(value.as_list()?.values().collect()))
+    }
+
+    pub fn lists(&self, name: &str) -> Result<Vec<Fields>> {
+        self.items(name)?.iter().map(|item| Fields::new(item, &format!("`{name}`"))).collect()
+    }
+
+    pub fn texts(&self, name: &str) -> Result<Vec<String>> {
+        self.typed(name, |value| Some(value.as_str_iter()?.map(String::from).collect()))
+    }
+
     pub fn integers(&self, name: &str) -> Result<&[i32]> {
         self.typed(name, |value| value.as_integer_slice())
     }

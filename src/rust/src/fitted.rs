@@ -35,7 +35,7 @@ pub struct Trait<'a> {
     tip_pattern: &'a [i32],
     fixed_nodes: &'a [i32],
     fixed_patterns: &'a [i32],
-    raised_length: Option<f64>,
+    pub raised_length: Option<f64>,
     q: &'a [f64],
     prior: &'a [f64],
 }

@@ -3,7 +3,8 @@
 use crate::fields::Fields;
 use crate::fitted::{Stored, TraitFields, states_by_position};
 use crate::output::{
-    by_column, counts, history_numbers, integers, node_matrix, numbers, state_number,
+    by_column, counts, credible_levels_to_r, history_numbers, integers, node_matrix, numbers,
+    state_number,
 };
 use crate::session::{Session, respond};
 use extendr_api::prelude::*;
@@ -24,7 +25,7 @@ pub fn store(set: &HistorySet) -> (Raw, Robj) {
 }
 
 /// Runs `make` on the fit's posterior, and returns the fields that `new_histories()` takes in R.
-fn make_histories(
+pub fn make_histories(
     input: &Fields,
     session: &Session,
     make: impl FnOnce(&Posterior) -> Result<(Best, Scored)> + Send,
@@ -100,19 +101,30 @@ fn rs_enumerate(input: Robj) -> Robj {
     })
 }
 
+/// The `n` rows of a matrix of state numbers, as differences from the best history.
+pub fn set_of_rows(
+    posterior: &Posterior,
+    best: &Best,
+    matrix: &[i32],
+    n: usize,
+) -> Result<HistorySet<'static>> {
+    intact(matrix.len() == n * posterior.tree().n_inner(), "matrix of states")?;
+    let mut set = HistorySet::new(best.states.clone(), posterior.n_states());
+    for row in 0..n {
+        posterior.job().check()?;
+        set.push_states(states_by_position(posterior.tree(), |column| matrix[column * n + row]));
+    }
+    Ok(set)
+}
+
 /// Scores the rows of a matrix of state numbers.
 #[extendr]
 fn rs_score(input: Robj) -> Robj {
     respond(input, |input, session| {
         let (matrix, n) = (input.integers("states")?, input.count("n")?);
         make_histories(input, session, |posterior| {
-            let (tree, best) = (posterior.tree(), best_history(posterior)?);
-            intact(matrix.len() == n * tree.n_inner(), "matrix of states")?;
-            let mut set = HistorySet::new(best.states.clone(), posterior.n_states());
-            for row in 0..n {
-                posterior.job().check()?;
-                set.push_states(states_by_position(tree, |column| matrix[column * n + row]));
-            }
+            let best = best_history(posterior)?;
+            let set = set_of_rows(posterior, &best, matrix, n)?;
             let log_probability = score(&Chain::cached(posterior)?, &best, &set)?;
             Ok((best, Scored { set, log_probability, count: Vec::new() }))
         })
@@ -128,9 +140,7 @@ fn rs_credible_level(input: Robj) -> Robj {
         let effort = (input.count("n_exact")?, input.count("n_draws")?);
         let levels = session
             .run(|job| data.with_posterior(job, |p| credible_levels(p, scores, effort, seed)))?;
-        let (level, error): (Vec<_>, Vec<_>) =
-            levels.iter().map(|l| (l.level, l.standard_error)).unzip();
-        Ok(list!(level = numbers(&level), standard_error = numbers(&error)))
+        Ok(credible_levels_to_r(&levels))
     })
 }
 

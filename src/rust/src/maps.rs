@@ -31,7 +31,7 @@ fn rs_maps(input: Robj) -> Robj {
                     };
                     history.load(picked[index]).map(|()| Some(history.states))
                 })?;
-                let order = [tree.tips_by_number(), tree.inner_by_number()].concat();
+                let order = tree.by_number();
                 let states: Vec<i32> = maps
                     .iter()
                     .flat_map(|map| order.iter().map(|&node| state_number(map.states[node])))

@@ -186,7 +186,7 @@ fn rs_simulate(input: Robj) -> Robj {
         let states: Vec<i32> = session.run(|job| {
             data.with_process(job, |process, _, prior| {
                 let tree = process.layout.tree;
-                let order = [tree.tips_by_number(), tree.inner_by_number()].concat();
+                let order = tree.by_number();
                 let states = simulate(process, prior, n, seed)?;
                 let characters = states.chunks_exact(tree.n_nodes());
                 Ok(characters

@@ -3,6 +3,7 @@
 use extendr_api::prelude::*;
 use extendr_ffi::SEXPTYPE;
 use jointasr_core::Result;
+use jointasr_core::credible::CredibleLevel;
 use jointasr_core::model::State;
 use jointasr_core::tree::{Node, Tree};
 
@@ -72,4 +73,10 @@ pub fn dist(n: usize, fill: impl FnOnce(&mut [f64]) -> Result<()>) -> Result<Rob
         out.set_attrib(name, value).expect("a valid attribute");
     }
     Ok(out)
+}
+
+pub fn credible_levels_to_r(levels: &[CredibleLevel]) -> List {
+    let (level, error): (Vec<_>, Vec<_>) =
+        levels.iter().map(|own| (own.level, own.standard_error)).unzip();
+    list!(level = numbers(&level), standard_error = numbers(&error))
 }

@@ -1,19 +1,30 @@
 //! What long work shares with the thread that watches it: progress, cancellation and a memory limit.
 
 use crate::{ErrorKind, Result};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 #[derive(Debug)]
 pub struct Job {
     done: AtomicUsize,
     total: AtomicUsize,
-    cancelled: AtomicBool,
+    cancelled: Arc<AtomicBool>,
     memory_limit: f64,
 }
 
 impl Job {
     pub fn new(memory_limit: f64) -> Self {
-        Self { done: 0.into(), total: 0.into(), cancelled: false.into(), memory_limit }
+        Self { done: 0.into(), total: 0.into(), cancelled: Arc::default(), memory_limit }
+    }
+
+    /// A job for one of many small parts: it stops with this one, and its progress is not shown.
+    pub fn part(&self) -> Self {
+        Self {
+            done: 0.into(),
+            total: 0.into(),
+            cancelled: self.cancelled.clone(),
+            memory_limit: self.memory_limit,
+        }
     }
 
     /// Starts a stage of `total` steps; zero means that their number is unknown.

@@ -2,7 +2,10 @@
 //!
 //! This crate knows nothing of R. `docs/architecture.md` maps its modules.
 
+pub mod across;
 pub mod axes;
+pub mod ccd;
+pub mod credible;
 pub mod error;
 pub mod events;
 pub mod histories;

@@ -99,7 +99,8 @@ impl Screen<'_> {
     }
 
     fn fit_genotype(&self, cells: &[Cell], search: &Search, observed: &[f32]) -> Result<Screened> {
-        let (tree, job) = (self.phenotype.tree(), self.phenotype.job());
+        let (tree, job) = (self.phenotype.tree(), &self.phenotype.job().part());
+        self.phenotype.job().advance(1)?;
         let evidence = Evidence::new(tree, 2, PATTERNS.to_vec(), |tip| cells[tip] as u32)?;
         let layout = Layout::new(tree, &evidence, None);
         let likelihood = Likelihood::new(self.model, &layout, &evidence, job)?;
@@ -126,6 +127,7 @@ impl Screen<'_> {
         self.view.check(&self.phenotype.evidence)?;
         job.reserve(2.0 * (columns.len() * tree.n_nodes()) as f64, "The genotypes' changes")?;
 
+        job.begin(columns.len());
         let observed = self.profile(self.phenotype, self.view)?;
         let search = Search::within(vec![Bounds::of_rates(tree); self.model.n_rates]);
         let outcome = |cells: &[Cell]| {

@@ -14,7 +14,7 @@ pub struct Best {
     /// For each internal node, in traversal order.
     pub states: Vec<State>,
     pub log_probability: f64,
-    /// The number of histories that are as probable, itself included.
+    /// The number of histories that are as probable, itself included. Zero for a stand-in.
     pub n_tied: f64,
 }
 
@@ -41,6 +41,19 @@ pub fn best_history(posterior: &Posterior) -> Result<Best> {
 }
 
 impl Best {
+    /// Any possible history, in the place of the best: draws and scores stay exact.
+    pub fn stand_in(chain: &Chain, states: &[State]) -> Self {
+        let mut rows = chain.rows();
+        let log = |node: Node| {
+            rows.get(node, states[chain.shape.parent[node]])[states[node].index()].ln()
+        };
+        Self {
+            states: states.to_vec(),
+            log_probability: chain.shape.inner().map(log).sum(),
+            n_tied: 0.0,
+        }
+    }
+
     /// Takes the best choice at each node of a chain that weighs choices by their best continuation.
     pub fn follow(maximising: &Chain, log_probability: f64) -> Result<Self> {
         let (shape, mut rows) = (maximising.shape, maximising.rows());

@@ -1,7 +1,8 @@
 //! Complete lists of the most probable histories, best first, with ties kept together.
 
 use super::walk::Walk;
-use super::{Best, Chain, HistorySet, Scored, TIE};
+use super::{Best, Chain, HistorySet, Scored};
+use crate::credible::TIE;
 use crate::{Error, ErrorKind, Result};
 
 /// No possible history loses this much.

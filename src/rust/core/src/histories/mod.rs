@@ -6,6 +6,7 @@ mod credible;
 mod enumerate;
 mod jump;
 mod min_tree;
+mod mixture;
 mod pupko;
 mod sample;
 mod score;
@@ -15,12 +16,10 @@ mod walk;
 
 pub use best::{Best, best_history};
 pub use chain::Chain;
-pub use credible::{CredibleLevel, credible_levels};
+pub use credible::credible_levels;
 pub use enumerate::{Wanted, enumerate};
+pub use mixture::Mixture;
 pub use sample::{Sampler, sample};
 pub use score::{Scored, score};
 pub use set::{Difference, HistorySet, Unpacker, first_equal};
 pub use tips::TipStates;
-
-/// Log probabilities this close are tied: rounding alone can part them.
-pub const TIE: f64 = 1e-9;

@@ -92,7 +92,7 @@ impl Draws<'_> {
                 scores
                     .into_iter()
                     .enumerate()
-                    .for_each(|(i, score)| tally.add(set.encoded(i), score));
+                    .for_each(|(i, score)| tally.add(set.encoded(i), score, 1));
             }
             // Where nothing repeats, the final size is known early.
             let set = &tally.scored.set;
@@ -105,19 +105,20 @@ impl Draws<'_> {
     }
 }
 
-struct Tally {
-    scored: Scored,
+/// Counts the repeats among histories.
+pub struct Tally {
+    pub scored: Scored,
     seen: HashTable<usize>,
     hasher: hashbrown::DefaultHashBuilder,
 }
 
 impl Tally {
-    fn new(set: HistorySet<'static>, n: usize) -> Self {
+    pub fn new(set: HistorySet<'static>, n: usize) -> Self {
         let scored = Scored { set, log_probability: Vec::new(), count: Vec::new() };
         Self { scored, seen: HashTable::with_capacity(n.min(1 << 20)), hasher: Default::default() }
     }
 
-    fn add(&mut self, encoded: &[u8], log_probability: f64) {
+    pub fn add(&mut self, encoded: &[u8], log_probability: f64, times: u32) {
         if log_probability == f64::NEG_INFINITY {
             return;
         }
@@ -125,12 +126,12 @@ impl Tally {
         let same = |&history: &usize| set.encoded(history) == encoded;
         let rehash = |&history: &usize| self.hasher.hash_one(set.encoded(history));
         match self.seen.entry(self.hasher.hash_one(encoded), same, rehash) {
-            Entry::Occupied(entry) => count[*entry.get()] += 1,
+            Entry::Occupied(entry) => count[*entry.get()] += times,
             Entry::Vacant(entry) => {
                 entry.insert(set.len());
                 set.push_encoded(encoded);
                 scores.push(log_probability);
-                count.push(1);
+                count.push(times);
             }
         }
     }

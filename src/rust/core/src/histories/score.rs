@@ -18,6 +18,8 @@ pub struct Scorer<'a> {
     best: &'a Best,
     /// One over the probability of each node's best state, given its parent's.
     inverse_usual: Vec<f64>,
+    /// No history is more probable, whatever rounding says.
+    ceiling: f64,
 }
 
 impl<'a> Scorer<'a> {
@@ -26,7 +28,8 @@ impl<'a> Scorer<'a> {
         let usual = |node: Node| {
             rows.get(node, best.states[chain.shape.parent[node]])[best.states[node].index()].recip()
         };
-        Self { chain, best, inverse_usual: chain.shape.inner().map(usual).collect() }
+        let ceiling = if best.n_tied > 0.0 { best.log_probability } else { 0.0 };
+        Self { chain, best, inverse_usual: chain.shape.inner().map(usual).collect(), ceiling }
     }
 
     /// The reference of the history's set must be the best history.
@@ -49,7 +52,7 @@ impl<'a> Scorer<'a> {
             }
             shape.inner_children(node).for_each(|child| rescore(child, state));
         }
-        self.best.log_probability + (log_ratio + ratio.ln()).min(0.0)
+        (self.best.log_probability + log_ratio + ratio.ln()).min(self.ceiling)
     }
 }
 

@@ -106,6 +106,11 @@ impl Tree {
         node.copied().ok_or_else(|| Error::damaged("list of nodes"))
     }
 
+    /// Positions of all nodes, in ape's order.
+    pub fn by_number(&self) -> &[Node] {
+        &self.position
+    }
+
     /// Positions of the tips, in ape's order.
     pub fn tips_by_number(&self) -> &[Node] {
         &self.position[..self.n_tips()]

@@ -1,4 +1,4 @@
-//! Tells what a statement is. Of NEXUS, only `translate` and `tree` matter here.
+//! Tells what a statement is. Of NEXUS, only `translate`, `tree` and `end` matter here.
 
 use super::newick::{comment_end, is_quote, quote_end, unquote};
 
@@ -7,6 +7,7 @@ pub enum Command {
     Tree(usize),
     /// Tokens with their names, or `None` if the table is malformed.
     Translate(Option<Vec<(Vec<u8>, Vec<u8>)>>),
+    End,
     Other,
 }
 
@@ -39,15 +40,42 @@ impl<'a> Iterator for Tokens<'a> {
     }
 }
 
-pub fn has_header(text: &[u8]) -> bool {
-    Tokens { text, at: 0 }.next().is_some_and(|word| word.eq_ignore_ascii_case(b"#NEXUS"))
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Newick,
+    Nexus,
+    /// RevBayes: columns separated by tabs under a header, one of them a tree.
+    Log,
 }
 
-pub fn command(text: &[u8], is_nexus: bool) -> Command {
+impl Format {
+    /// From a file's first statement.
+    pub fn of(text: &[u8]) -> Self {
+        let header =
+            text.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
+        match (Tokens { text, at: 0 }).next() {
+            Some(word) if word.eq_ignore_ascii_case(b"#NEXUS") => Self::Nexus,
+            _ if header.contains(&b'\t') && !header.contains(&b'(') && log_tree(text).is_some() => {
+                Self::Log
+            }
+            _ => Self::Newick,
+        }
+    }
+}
+
+fn log_tree(text: &[u8]) -> Option<usize> {
+    text.windows(2).position(|pair| pair == b"\t(" || pair == b"\t[")
+}
+
+pub fn command(text: &[u8], format: Format) -> Command {
     let mut tokens = Tokens { text, at: 0 };
-    if !is_nexus {
-        let blank = !text.trim_ascii_start().starts_with(b"(") && tokens.next().is_none();
-        return if blank { Command::Other } else { Command::Tree(0) };
+    match format {
+        Format::Newick if text.trim_ascii_start().starts_with(b"(") || tokens.next().is_some() => {
+            return Command::Tree(0);
+        }
+        Format::Log => return log_tree(text).map_or(Command::Other, Command::Tree),
+        Format::Newick => return Command::Other,
+        Format::Nexus => {}
     }
     match tokens.next().map(<[u8]>::to_ascii_lowercase).as_deref() {
         Some(b"tree" | b"utree") => {
@@ -64,6 +92,13 @@ pub fn command(text: &[u8], is_nexus: bool) -> Command {
             };
             let entries = tokens.split(|&token| token == b",").filter(|words| !words.is_empty());
             Command::Translate(entries.map(entry).collect())
+        }
+        Some(b"end" | b"endblock") => Command::End,
+        // The remains of a tree whose beginning is lost.
+        Some([first, ..])
+            if (first.is_ascii_digit() || b"(),:.".contains(first)) && text.contains(&b')') =>
+        {
+            Command::Tree(0)
         }
         _ => Command::Other,
     }

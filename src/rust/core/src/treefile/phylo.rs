@@ -26,9 +26,7 @@ impl Phylo {
             let (labels, first) = match node.n_children {
                 0 if node.label.is_empty() => {
                     let after = phylo.tip_labels.last().map_or("the start", String::as_str);
-                    return Err(
-                        tree.error_at(tree.start, format!("the tip after {after} has no name"))
-                    );
+                    return Err(tree.error(format!("the tip after {after} has no name")));
                 }
                 0 => (&mut phylo.tip_labels, 0),
                 _ => (&mut phylo.node_labels, n_tips),
@@ -64,13 +62,13 @@ impl Phylo {
 
 /// The tree of a file that must hold exactly one.
 pub fn read_one_tree(mut file: TreeFile) -> Result<Phylo> {
-    let tree = file.next_tree()?.ok_or_else(|| file.source.error("it holds no tree"))?;
+    let tree = file.next_tree()?.ok_or_else(|| file.error("it holds no tree"))?;
     let mut newick = Newick::default();
     tree.parse(&mut newick)?;
     let phylo = Phylo::new(&tree, &newick)?;
     if let Some(second) = file.next_tree()? {
         second.parse(&mut newick)?;
-        return Err(file.source.error("it holds several trees, and one is needed"));
+        return Err(file.error("it holds several trees, and one is needed"));
     }
     Ok(phylo)
 }

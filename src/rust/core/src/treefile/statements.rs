@@ -12,6 +12,8 @@ pub struct Statement {
     pub text: Vec<u8>,
     /// The line on which `text` starts, from 1.
     pub line: usize,
+    /// False if the file ended before a semicolon.
+    pub closed: bool,
 }
 
 impl Statement {
@@ -64,6 +66,14 @@ impl Statements {
         Ok(())
     }
 
+    /// Cuts the last statement short at `offset`, and reads on from there.
+    pub fn put_back(&mut self, statement: &mut Statement, offset: usize) {
+        self.start -= statement.text.len() + usize::from(statement.closed) - offset;
+        self.line = statement.line_at(offset);
+        statement.text.truncate(offset);
+        statement.closed = true;
+    }
+
     pub fn next(&mut self) -> io::Result<Option<Statement>> {
         loop {
             let rest = &self.buffer[self.start..];
@@ -77,7 +87,7 @@ impl Statements {
             }
             let text = rest[..end.unwrap_or(rest.len())].to_vec();
             self.start += end.map_or(rest.len(), |end| end + 1);
-            let statement = Statement { text, line: self.line };
+            let statement = Statement { text, line: self.line, closed: end.is_some() };
             self.line = statement.line_at(statement.text.len());
             return Ok(Some(statement));
         }

@@ -2,6 +2,7 @@
 
 mod axes;
 mod cases;
+mod ccd;
 mod events;
 mod histories;
 mod likelihood;
