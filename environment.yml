@@ -20,7 +20,12 @@ dependencies:
   - r-withr
   # Lint and documentation
   - r-codetools
+  - pandoc
+  - qpdf
+  - r-knitr
   - r-lintr
+  - r-pkgdown
+  - r-rmarkdown
   - r-roxygen2
   # Peers in the benchmarks
   - r-castor

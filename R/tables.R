@@ -11,30 +11,36 @@ as_text <- function(x) {
 }
 
 read_table_file <- function(path) {
-  cannot_read <- function(condition) {
-    abort("file", "Cannot read the table ", quoted(path), ": ", conditionMessage(condition))
+  cannot_read <- function(cause) abort("file", "Cannot read the table ", quoted(path), ": ", cause)
+  lines <- readLines(check_file(path), encoding = "UTF-8", warn = FALSE)
+  if (!all(validUTF8(lines))) {
+    cannot_read("it is not UTF-8 text. Save it as \"CSV UTF-8\".")
   }
-  file <- check_file(path)
+  lines <- lines[grepl("[^[:space:]]", lines, useBytes = TRUE)]
+  if (length(lines) < 2) {
+    cannot_read("it needs a header and a row for each tip.")
+  }
   warned <- NULL
   # fread() warns when it drops lines, and must be left to finish.
   table <- withCallingHandlers(
     tryCatch(
       data.table::fread(
-        file = file, header = TRUE, colClasses = "character", encoding = "UTF-8",
-        blank.lines.skip = TRUE, data.table = FALSE, showProgress = FALSE
+        text = paste(c(lines, ""), collapse = "\n"), header = TRUE, colClasses = "character",
+        encoding = "UTF-8", data.table = FALSE, showProgress = FALSE
       ),
-      error = cannot_read
+      error = function(error) cannot_read(conditionMessage(error))
     ),
     warning = function(condition) {
-      warned <<- condition
+      warned <<- conditionMessage(condition)
       invokeRestart("muffleWarning")
     }
   )
   if (!is.null(warned)) {
-    cannot_read(warned)
+    cannot_read(paste("every row must have the header's number of cells.", warned))
   }
-  if (!all(vapply(c(list(names(table)), table), function(x) all(validUTF8(x)), NA))) {
-    abort("file", "The table ", quoted(path), " is not UTF-8 text. Save it as \"CSV UTF-8\".")
+  # fread() leaves a quote within a cell doubled.
+  if (any(grepl("\"\"", lines, fixed = TRUE))) {
+    table[] <- lapply(table, gsub, pattern = "\"\"", replacement = "\"", fixed = TRUE)
   }
   table
 }
@@ -106,6 +112,10 @@ pick_traits <- function(table, trait) {
     }
   } else {
     at <- match(trait, names(columns))
+    folded <- tolower(names(columns))
+    at[is.na(at)] <- match(
+      tolower(trait[is.na(at)]), folded, incomparables = folded[duplicated(folded)]
+    )
     if (any(trait %in% names(columns)[duplicated(names(columns))])) {
       abort(
         "data", "`data` has several columns with the name that `trait` gives: ", listed(trait), "."
@@ -114,8 +124,14 @@ pick_traits <- function(table, trait) {
   }
   if (anyNA(at) || length(at) == 0 || anyDuplicated(at) > 0) {
     abort(
-      "data", "`trait` must name different trait columns of `data`, which has ",
-      listed(names(columns), 20), if (anyNA(at)) paste0(" but not ", listed(trait[is.na(at)])), "."
+      "data",
+      "`trait` must name different trait columns of `data`, which has ",
+      listed(names(columns), 20),
+      if (anyNA(at)) paste0(" but not ", listed(trait[is.na(at)])),
+      ".",
+      if ("V2" %in% names(columns)) {
+        " Its first row has empty cells: remove any title above the header."
+      }
     )
   }
   if (!all(vapply(columns[at], is.atomic, NA))) {

@@ -1,7 +1,8 @@
 # Work in chunks, wherever future::plan() says. With no plan it stays here, on Rust's threads.
 
 n_workers <- function() {
-  if (!isNamespaceLoaded("future") || inherits(future::plan(), "sequential")) {
+  planned <- isNamespaceLoaded("future") || nzchar(Sys.getenv("R_FUTURE_PLAN"))
+  if (!planned || inherits(future::plan(), "sequential")) {
     0
   } else {
     future::nbrOfWorkers()

@@ -6,7 +6,7 @@
 \alias{jointasr-package}
 \title{jointasr: Joint Ancestral State Reconstruction with Exact Probabilities}
 \description{
-Fits Markov models of a discrete trait on a phylogeny, and gives the most probable history of the trait, its exact probability, and the real alternatives, on trees of up to a million tips. Implements and extends the methods of Boyko, Gontjes, Snitkin and Smith (2025) \doi{10.1101/2025.10.09.681367}.
+Fits Markov models of a discrete trait on a phylogeny, and gives the most probable history of the trait, its exact probability, and the real alternatives, on trees of up to a million tips. Counts gains, losses and clusters with their uncertainty, compares phenotypes with genotypes, and summarises posterior samples of trees by conditional clade distributions. Implements and extends the methods of Boyko, Gontjes, Snitkin and Smith (2025) \doi{10.1101/2025.10.09.681367}.
 }
 \section{Options}{
 

@@ -1,7 +1,7 @@
 # Sourced by ./run, which sets $root. Provides R, its packages and Rust: from environment.yml where
 # there is a conda, else from apt, else by naming them. JOINTASR_INSTALLER=apt skips conda.
 
-r_packages="ape cli data.table dbscan future jsonlite phytools proxy testthat tibble withr codetools lintr roxygen2"
+r_packages="ape cli data.table dbscan future jsonlite phytools proxy testthat tibble withr codetools knitr lintr roxygen2"
 rust_minor=$(sed -n 's/^rust-version = "1\.\([0-9]*\)"/\1/p' "$root/src/rust/Cargo.toml")
 
 run_with_conda() {

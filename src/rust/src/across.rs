@@ -38,7 +38,7 @@ fn with_across<T: Send>(
 #[extendr]
 fn rs_across(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let (view, target) = (read_view(input, &TraitFields::new(input)?)?, input.list("target")?);
+        let (view, target) = (read_view(input)?, input.list("target")?);
         let events: Vec<_> = input
             .lists("events")?
             .iter()

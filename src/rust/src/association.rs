@@ -1,7 +1,7 @@
 //! Phenotype against genotypes.
 
 use crate::events::{TracedFields, read_view};
-use crate::fitted::TraitFields;
+use crate::fitted::with_posterior;
 use crate::model::read_model;
 use crate::output::{counts, numbers, texts};
 use crate::session::respond;
@@ -60,28 +60,24 @@ fn rs_pairs(input: Robj) -> Robj {
 #[extendr]
 fn rs_screen(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let fields = TraitFields::new(input)?;
-        let (data, view, model) =
-            (fields.read()?, read_view(input, &fields)?, read_model(&input.list("model")?, 2)?);
+        let (view, model) = (read_view(input)?, read_model(&input.list("model")?, 2)?);
         let (codes, best_only, most_nulls, seed) = (
             input.integers("cells")?,
             input.flag("best_only")?,
             input.count("n_nulls")?,
             input.seed()?,
         );
-        let outcomes = session.run(|job| {
-            data.with_posterior(job, |phenotype| {
-                let cell = |&code: &i32| {
-                    [Cell::Unknown, Cell::Absent, Cell::Present]
-                        .get(code as usize)
-                        .copied()
-                        .unwrap_or(Cell::Unknown)
-                };
-                let cells: Vec<Cell> = codes.iter().map(cell).collect();
-                let columns: Vec<&[Cell]> = cells.chunks_exact(phenotype.tree().n_tips()).collect();
-                Screen { phenotype, view: &view, model: &model, best_only, most_nulls, seed }
-                    .run(&columns)
-            })
+        let outcomes = with_posterior(input, session, |phenotype| {
+            let cell = |&code: &i32| {
+                [Cell::Unknown, Cell::Absent, Cell::Present]
+                    .get(code as usize)
+                    .copied()
+                    .unwrap_or(Cell::Unknown)
+            };
+            let cells: Vec<Cell> = codes.iter().map(cell).collect();
+            let columns: Vec<&[Cell]> = cells.chunks_exact(phenotype.tree().n_tips()).collect();
+            Screen { phenotype, view: &view, model: &model, best_only, most_nulls, seed }
+                .run(&columns)
         })?;
         let column = |value: fn(&Screened) -> f64| {
             let of = |outcome: &Outcome| {

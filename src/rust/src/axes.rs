@@ -1,7 +1,7 @@
 //! Distances, axes and regions.
 
 use crate::fields::Fields;
-use crate::fitted::{Stored, TraitFields};
+use crate::fitted::{Stored, with_posterior};
 use crate::histories::with_set;
 use crate::output::{
     counts, dist, history_numbers, integers, node_matrix, node_numbers, numbers, state_number,
@@ -94,33 +94,31 @@ fn rs_tally_states(input: Robj) -> Robj {
 #[extendr]
 fn rs_exact_axes(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let fields = TraitFields::new(input)?;
-        let (data, histories) = (fields.read()?, input.optional("histories", Fields::list)?);
+        let n_states = input.list("fit")?.length("states");
+        let histories = input.optional("histories", Fields::list)?;
         let stored = histories.as_ref().map(Stored::read).transpose()?;
         let clade = input.optional("clade", Fields::count)?;
         let stopping = Stopping {
             most_axes: input.count("most_axes")?,
             least_share: input.number("least_share")?,
         };
-        let (found, shaped, clusters) = session.run(|job| {
-            data.with_posterior(job, |posterior| {
-                let tree = posterior.tree();
-                let top = clade.map_or(Ok(Node::ROOT), |number| tree.find(number as i32))?;
-                let mut found = exact_axes(posterior, tree.clade(top), stopping)?;
-                let clusters = match stored {
-                    Some(stored) => assign(&found.axes, &stored.set(tree, data.n_states)?, job)?,
-                    None => Vec::new(),
-                };
-                let mut shaped = Vec::new();
-                for axis in &mut found.axes {
-                    axis.marginals = node_matrix(tree, &axis.marginals);
-                    shaped.push((
-                        node_numbers(tree, axis.rule.iter().map(|c| c.node)),
-                        history_numbers(tree, &axis.best.states),
-                    ));
-                }
-                Ok((found, shaped, clusters))
-            })
+        let (found, shaped, clusters) = with_posterior(input, session, |posterior| {
+            let tree = posterior.tree();
+            let top = clade.map_or(Ok(Node::ROOT), |number| tree.find(number as i32))?;
+            let mut found = exact_axes(posterior, tree.clade(top), stopping)?;
+            let clusters = match stored {
+                Some(stored) => assign(&found.axes, &stored.set(tree, n_states)?, posterior.job())?,
+                None => Vec::new(),
+            };
+            let mut shaped = Vec::new();
+            for axis in &mut found.axes {
+                axis.marginals = node_matrix(tree, &axis.marginals);
+                shaped.push((
+                    node_numbers(tree, axis.rule.iter().map(|c| c.node)),
+                    history_numbers(tree, &axis.best.states),
+                ));
+            }
+            Ok((found, shaped, clusters))
         })?;
         let axes = found.axes.iter().zip(shaped).map(|(axis, (nodes, best))| {
             let rule = |part: fn(&Condition) -> i32| {
@@ -148,18 +146,14 @@ fn rs_exact_axes(input: Robj) -> Robj {
 #[extendr]
 fn rs_regions(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let fields = TraitFields::new(input)?;
-        let (data, doubt, n) =
-            (fields.read()?, input.number("doubt")?, input.count("n_scenarios")?);
-        let (regions, nodes) = session.run(|job| {
-            data.with_posterior(job, |posterior| -> Result<_> {
-                let regions = uncertain_regions(posterior, doubt, n)?;
-                let nodes = node_numbers(
-                    posterior.tree(),
-                    regions.iter().flat_map(|region| region.nodes.iter().copied()),
-                );
-                Ok((regions, nodes))
-            })
+        let (doubt, n) = (input.number("doubt")?, input.count("n_scenarios")?);
+        let (regions, nodes) = with_posterior(input, session, |posterior| -> Result<_> {
+            let regions = uncertain_regions(posterior, doubt, n)?;
+            let nodes = node_numbers(
+                posterior.tree(),
+                regions.iter().flat_map(|region| region.nodes.iter().copied()),
+            );
+            Ok((regions, nodes))
         })?;
         let scenarios = || regions.iter().flat_map(|region| &region.scenarios);
         Ok(list!(

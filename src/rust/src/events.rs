@@ -1,7 +1,7 @@
 //! Events in histories, and their exact distributions.
 
 use crate::fields::Fields;
-use crate::fitted::{Stored, Trait, TraitFields};
+use crate::fitted::{Stored, Trait, TraitFields, with_posterior};
 use crate::output::{by_column, counts, integers, node_numbers, numbers};
 use crate::session::{Session, respond};
 use extendr_api::prelude::*;
@@ -16,12 +16,13 @@ use jointasr_core::tree::Tree;
 use jointasr_core::{Job, Result};
 
 /// The `view` field that `event_view()` makes in R.
-pub fn read_view(input: &Fields, fit: &TraitFields) -> Result<View> {
+pub fn read_view(input: &Fields) -> Result<View> {
+    let fit = input.optional("histories", Fields::list)?.as_ref().unwrap_or(input).list("fit")?;
     let view = input.list("view")?;
     let n_groups = view.length("labels");
     let of_state =
         view.indices("of_state", n_groups)?.into_iter().map(|group| group as u16).collect();
-    View::new(of_state, n_groups, fit.evidence.numbers("support")?)
+    View::new(of_state, n_groups, fit.list("evidence")?.numbers("support")?)
 }
 
 /// Keeps alive the lists of an input with the fields `histories` and `view`.
@@ -42,7 +43,7 @@ impl TracedFields {
     pub fn new(input: &Fields) -> Result<Self> {
         let histories = input.list("histories")?;
         let fit = TraitFields::new(&histories)?;
-        Ok(Self { view: read_view(input, &fit)?, histories, fit })
+        Ok(Self { view: read_view(input)?, histories, fit })
     }
 
     pub fn read(&self) -> Result<Traced<'_>> {
@@ -251,25 +252,21 @@ fn rs_classify_tips(input: Robj) -> Robj {
 #[extendr]
 fn rs_edge_probabilities(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let fields = TraitFields::new(input)?;
-        let (data, view) = (fields.read()?, read_view(input, &fields)?);
+        let view = read_view(input)?;
         let (cells, summed) =
             (input.indices("cells", view.n_groups.pow(2))?, input.flag("summed")?);
-        let table = session.run(|job| {
-            data.with_posterior(job, |posterior| {
-                view.check(&posterior.evidence)?;
-                let (tree, marginals) = (posterior.tree(), posterior.marginals()?);
-                let mut law = EdgeLaw::new(posterior, &view, &marginals);
-                let mut table =
-                    vec![0.0; cells.len() * if summed { 1 } else { tree.n_nodes() - 1 }];
-                for edge in tree.edges() {
-                    let row = tree.ape[edge].index() - usize::from(!tree.is_tip(edge));
-                    let (joint, out) =
-                        (law.of(edge)?, &mut table[if summed { 0 } else { row * cells.len() }..]);
-                    out.iter_mut().zip(&cells).for_each(|(out, &cell)| *out += joint[cell]);
-                }
-                Ok(table)
-            })
+        let table = with_posterior(input, session, |posterior| {
+            view.check(&posterior.evidence)?;
+            let (tree, marginals) = (posterior.tree(), posterior.marginals()?);
+            let mut law = EdgeLaw::new(posterior, &view, &marginals);
+            let mut table = vec![0.0; cells.len() * if summed { 1 } else { tree.n_nodes() - 1 }];
+            for edge in tree.edges() {
+                let row = tree.ape[edge].index() - usize::from(!tree.is_tip(edge));
+                let (joint, out) =
+                    (law.of(edge)?, &mut table[if summed { 0 } else { row * cells.len() }..]);
+                out.iter_mut().zip(&cells).for_each(|(out, &cell)| *out += joint[cell]);
+            }
+            Ok(table)
         })?;
         Ok(numbers(&table))
     })
@@ -291,12 +288,10 @@ pub fn law_to_r(law: &CountLaw) -> List {
 #[extendr]
 fn rs_count_law(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let fields = TraitFields::new(input)?;
-        let (data, view) = (fields.read()?, read_view(input, &fields)?);
+        let view = read_view(input)?;
         let (from, to) = read_event(input, &view)?;
-        let laws = session.run(|job| {
-            data.with_posterior(job, |posterior| count_law(posterior, &view, &from, &to))
-        })?;
+        let laws =
+            with_posterior(input, session, |posterior| count_law(posterior, &view, &from, &to))?;
         Ok(List::from_values(laws.iter().map(law_to_r)))
     })
 }

@@ -4,6 +4,7 @@
 
 use crate::fields::Fields;
 use crate::output::by_column;
+use crate::session::Session;
 use jointasr_core::error::intact;
 use jointasr_core::histories::HistorySet;
 use jointasr_core::model::{Evidence, Layout, Posterior, Process, State};
@@ -44,7 +45,7 @@ pub struct Trait<'a> {
 pub struct TraitFields {
     pub fit: Fields,
     phy: Fields,
-    pub evidence: Fields,
+    evidence: Fields,
 }
 
 impl TraitFields {
@@ -149,4 +150,15 @@ pub fn states_by_position(
 ) -> impl Iterator<Item = State> {
     let state = move |node: Node| number(tree.ape[node].index() - tree.n_tips()).saturating_sub(1);
     tree.inner().map(move |node| State(state(node).try_into().unwrap_or(u16::MAX)))
+}
+
+/// Runs `work` on the posterior of the `fit` field.
+pub fn with_posterior<T: Send>(
+    input: &Fields,
+    session: &Session,
+    work: impl FnOnce(&Posterior) -> Result<T> + Send,
+) -> Result<T> {
+    let fields = TraitFields::new(input)?;
+    let data = fields.read()?;
+    session.run(|job| data.with_posterior(job, work))
 }

@@ -1,7 +1,7 @@
 //! Making sets of histories, and reading them back.
 
 use crate::fields::Fields;
-use crate::fitted::{Stored, TraitFields, states_by_position};
+use crate::fitted::{Stored, TraitFields, states_by_position, with_posterior};
 use crate::output::{
     by_column, counts, credible_levels_to_r, history_numbers, integers, node_matrix, numbers,
     state_number,
@@ -30,13 +30,9 @@ pub fn make_histories(
     session: &Session,
     make: impl FnOnce(&Posterior) -> Result<(Best, Scored)> + Send,
 ) -> Result<List> {
-    let fields = TraitFields::new(input)?;
-    let data = fields.read()?;
-    let (states, best, scored, log_total) = session.run(|job| {
-        data.with_posterior(job, |posterior| {
-            let (best, scored) = make(posterior)?;
-            Ok((history_numbers(posterior.tree(), &best.states), best, scored, posterior.log_total))
-        })
+    let (states, best, scored, log_total) = with_posterior(input, session, |posterior| {
+        let (best, scored) = make(posterior)?;
+        Ok((history_numbers(posterior.tree(), &best.states), best, scored, posterior.log_total))
     })?;
     let (bytes, ends) = store(&scored.set);
     Ok(list!(
@@ -134,12 +130,9 @@ fn rs_score(input: Robj) -> Robj {
 #[extendr]
 fn rs_credible_level(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let fields = TraitFields::new(input)?;
-        let (data, scores, seed) =
-            (fields.read()?, input.numbers("log_probability")?, input.seed()?);
+        let (scores, seed) = (input.numbers("log_probability")?, input.seed()?);
         let effort = (input.count("n_exact")?, input.count("n_draws")?);
-        let levels = session
-            .run(|job| data.with_posterior(job, |p| credible_levels(p, scores, effort, seed)))?;
+        let levels = with_posterior(input, session, |p| credible_levels(p, scores, effort, seed))?;
         Ok(credible_levels_to_r(&levels))
     })
 }

@@ -1,7 +1,7 @@
 //! Stochastic maps.
 
 use crate::fields::Fields;
-use crate::fitted::{Stored, TraitFields};
+use crate::fitted::{Stored, with_posterior};
 use crate::output::{by_column, counts, integers, node_numbers, numbers, state_number};
 use crate::session::respond;
 use extendr_api::prelude::*;
@@ -11,37 +11,31 @@ use jointasr_core::events::{Mapper, expected_changes};
 #[extendr]
 fn rs_maps(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let fields = TraitFields::new(input)?;
-        let (data, n, seed, histories) = (
-            fields.read()?,
-            input.count("n")?,
-            input.seed()?,
-            input.optional("histories", Fields::list)?,
-        );
+        let n_states = input.list("fit")?.length("states");
+        let (n, seed, histories) =
+            (input.count("n")?, input.seed()?, input.optional("histories", Fields::list)?);
         let stored = histories.as_ref().map(Stored::read).transpose()?;
         let picked = input
             .indices("picked", histories.as_ref().map_or(0, |fields| fields.length("ends")))?;
-        let (maps, states, nodes) = session.run(|job| {
-            data.with_posterior(job, |posterior| {
-                let tree = posterior.tree();
-                let set = stored.map(|stored| stored.set(tree, data.n_states)).transpose()?;
-                let maps = Mapper::new(posterior, n)?.draw(n, seed, |index| {
-                    let Some(mut history) = set.as_ref().map(|set| set.unpacker()) else {
-                        return Ok(None);
-                    };
-                    history.load(picked[index]).map(|()| Some(history.states))
-                })?;
-                let order = tree.by_number();
-                let states: Vec<i32> = maps
-                    .iter()
-                    .flat_map(|map| order.iter().map(|&node| state_number(map.states[node])))
-                    .collect();
-                let nodes = node_numbers(
-                    tree,
-                    maps.iter().flat_map(|map| &map.stretches).map(|stretch| stretch.0),
-                );
-                Ok((maps, states, nodes))
-            })
+        let (maps, states, nodes) = with_posterior(input, session, |posterior| {
+            let tree = posterior.tree();
+            let set = stored.map(|stored| stored.set(tree, n_states)).transpose()?;
+            let maps = Mapper::new(posterior, n)?.draw(n, seed, |index| {
+                let Some(mut history) = set.as_ref().map(|set| set.unpacker()) else {
+                    return Ok(None);
+                };
+                history.load(picked[index]).map(|()| Some(history.states))
+            })?;
+            let order = tree.by_number();
+            let states: Vec<i32> = maps
+                .iter()
+                .flat_map(|map| order.iter().map(|&node| state_number(map.states[node])))
+                .collect();
+            let nodes = node_numbers(
+                tree,
+                maps.iter().flat_map(|map| &map.stretches).map(|stretch| stretch.0),
+            );
+            Ok((maps, states, nodes))
         })?;
         let stretches = || maps.iter().flat_map(|map| &map.stretches);
         Ok(list!(
@@ -57,10 +51,9 @@ fn rs_maps(input: Robj) -> Robj {
 #[extendr]
 fn rs_expected_changes(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let fields = TraitFields::new(input)?;
-        let data = fields.read()?;
-        let table = session.run(|job| data.with_posterior(job, expected_changes))?;
-        Ok(numbers(&by_column(&table, data.n_states, 0..data.n_states)))
+        let n_states = input.list("fit")?.length("states");
+        let table = with_posterior(input, session, expected_changes)?;
+        Ok(numbers(&by_column(&table, n_states, 0..n_states)))
     })
 }
 

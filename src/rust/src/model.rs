@@ -1,7 +1,7 @@
 //! Fits, and what follows from a fit alone.
 
 use crate::fields::Fields;
-use crate::fitted::{TraitFields, by_row};
+use crate::fitted::{TraitFields, by_row, with_posterior};
 use crate::output::{
     by_column, history_numbers, integers, node_matrix, node_numbers, numbers, state_number,
 };
@@ -92,10 +92,7 @@ fn rs_fit(input: Robj) -> Robj {
 #[extendr]
 fn rs_marginals(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let fields = TraitFields::new(input)?;
-        let data = fields.read()?;
-        let table = session
-            .run(|job| data.with_posterior(job, |p| Ok(node_matrix(p.tree(), &p.marginals()?))))?;
+        let table = with_posterior(input, session, |p| Ok(node_matrix(p.tree(), &p.marginals()?)))?;
         Ok(numbers(&table))
     })
 }
@@ -104,20 +101,16 @@ fn rs_marginals(input: Robj) -> Robj {
 #[extendr]
 fn rs_tips_and_below(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let fields = TraitFields::new(input)?;
-        let data = fields.read()?;
-        let (tips, below) = session.run(|job| {
-            data.with_posterior(job, |posterior| {
-                let tree = posterior.tree();
-                let by_number =
-                    tree.tips_by_number().iter().map(|tip| tip.index() - tree.n_inner());
-                let below: Vec<f64> =
-                    tree.inner().flat_map(|node| posterior.below(node)).copied().collect();
-                Ok((
-                    by_column(&posterior.tip_marginals()?, data.n_states, by_number),
-                    node_matrix(tree, &below),
-                ))
-            })
+        let n_states = input.list("fit")?.length("states");
+        let (tips, below) = with_posterior(input, session, |posterior| {
+            let tree = posterior.tree();
+            let by_number = tree.tips_by_number().iter().map(|tip| tip.index() - tree.n_inner());
+            let below: Vec<f64> =
+                tree.inner().flat_map(|node| posterior.below(node)).copied().collect();
+            Ok((
+                by_column(&posterior.tip_marginals()?, n_states, by_number),
+                node_matrix(tree, &below),
+            ))
         })?;
         Ok(list!(tips = numbers(&tips), below = numbers(&below)))
     })
@@ -127,20 +120,11 @@ fn rs_tips_and_below(input: Robj) -> Robj {
 #[extendr]
 fn rs_certainty(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let fields = TraitFields::new(input)?;
-        let data = fields.read()?;
-        let (marginals, entropy, states, best) = session.run(|job| {
-            data.with_posterior(job, |posterior| {
-                let (tree, marginals, best) =
-                    (posterior.tree(), posterior.marginals()?, best_history(posterior)?);
-                let entropy = posterior.entropy(&marginals)?;
-                Ok((
-                    node_matrix(tree, &marginals),
-                    entropy,
-                    history_numbers(tree, &best.states),
-                    best,
-                ))
-            })
+        let (marginals, entropy, states, best) = with_posterior(input, session, |posterior| {
+            let (tree, marginals, best) =
+                (posterior.tree(), posterior.marginals()?, best_history(posterior)?);
+            let entropy = posterior.entropy(&marginals)?;
+            Ok((node_matrix(tree, &marginals), entropy, history_numbers(tree, &best.states), best))
         })?;
         Ok(list!(
             marginals = numbers(&marginals),
@@ -156,23 +140,20 @@ fn rs_certainty(input: Robj) -> Robj {
 #[extendr]
 fn rs_claim(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let fields = TraitFields::new(input)?;
-        let (data, nodes, allowed) =
-            (fields.read()?, input.integers("nodes")?, input.integers("allowed")?);
-        intact(allowed.len() == nodes.len() * data.n_states, "claim")?;
-        session.run(|job| {
-            data.with_posterior(job, |posterior| {
-                let nodes: Vec<_> =
-                    nodes.iter().map(|&n| posterior.tree().find(n)).collect::<Result<_>>()?;
-                let given = posterior.given(|evidence| {
-                    for (&node, allowed) in nodes.iter().zip(allowed.chunks_exact(data.n_states)) {
-                        evidence.restrict(node, |state| allowed[state] != 0);
-                    }
-                })?;
-                Ok(given.map_or(f64::NEG_INFINITY, |given| {
-                    (given.log_total - posterior.log_total).min(0.0)
-                }))
-            })
+        let n_states = input.list("fit")?.length("states");
+        let (nodes, allowed) = (input.integers("nodes")?, input.integers("allowed")?);
+        intact(allowed.len() == nodes.len() * n_states, "claim")?;
+        with_posterior(input, session, |posterior| {
+            let nodes: Vec<_> =
+                nodes.iter().map(|&n| posterior.tree().find(n)).collect::<Result<_>>()?;
+            let given = posterior.given(|evidence| {
+                for (&node, allowed) in nodes.iter().zip(allowed.chunks_exact(n_states)) {
+                    evidence.restrict(node, |state| allowed[state] != 0);
+                }
+            })?;
+            Ok(given.map_or(f64::NEG_INFINITY, |given| {
+                (given.log_total - posterior.log_total).min(0.0)
+            }))
         })
     })
 }

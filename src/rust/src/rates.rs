@@ -1,7 +1,7 @@
 //! The posterior of the rates, and histories over it.
 
 use crate::fields::Fields;
-use crate::fitted::TraitFields;
+use crate::fitted::{TraitFields, with_posterior};
 use crate::histories::{make_histories, set_of_rows};
 use crate::model::{OpenSearch, read_model};
 use crate::output::{node_matrix, numbers};
@@ -112,15 +112,14 @@ fn rs_mixture_histories(input: Robj) -> Robj {
 #[extendr]
 fn rs_mixture_marginals(input: Robj) -> Robj {
     respond(input, |input, session| {
-        let fields = TraitFields::new(input)?;
-        let (data, members) = (fields.read()?, Members::read(input)?);
+        let members = Members::read(input)?;
         let marginals = |fitted: &Posterior| {
             Ok(node_matrix(
                 fitted.tree(),
                 &members.with_mixture(fitted, |mixture| mixture.marginals())?,
             ))
         };
-        Ok(numbers(&session.run(|job| data.with_posterior(job, marginals))?))
+        Ok(numbers(&with_posterior(input, session, marginals)?))
     })
 }
 

@@ -32,10 +32,6 @@ impl Bounds {
         Self { lower, upper: if self.upper.is_nan() { usual.upper.max(lower) } else { self.upper } }
     }
 
-    pub fn exactly(value: f64) -> Self {
-        Self { lower: value, upper: value }
-    }
-
     pub fn is_free(self) -> bool {
         self.lower < self.upper
     }

@@ -1,0 +1,51 @@
+tree <- "((007:1,010:1):1,(1e3:1,Zo\u00eb:1):1,x:2):0;"
+rows <- c("tip,ward", "007,m\u00e9decine", "010,m\u00e9decine", "1e3,ICU", "Zo\u00eb,ICU", "x,ICU")
+
+saved <- function(lines, sep = "\n", encoding = "UTF-8") {
+  path <- tempfile()
+  writeBin(iconv(paste0(lines, sep, collapse = ""), "UTF-8", encoding, toRaw = TRUE)[[1]], path)
+  path
+}
+
+fit_files <- function(table, phy = saved(tree), trait = "ward") {
+  fit_markov(phy, table, trait)[c("loglik", "states")]
+}
+
+clean <- fit_files(saved(rows))
+
+test_that("tables as people save them give the clean file's result", {
+  expect_identical(clean$states, c("ICU", "m\u00e9decine"))
+  variants <- list(
+    chartr(",", ";", rows), chartr(",", "\t", rows), replace(rows, 1, "\ufefftip,WARD"),
+    c("Isolates of 2024", "", rows), append(rows, c("", "  ", ","), 3), gsub(",", " , ", rows),
+    paste0("\"", sub(",", "\",\"", rows), " \""), paste0(rows, ",")
+  )
+  for (lines in variants) {
+    expect_identical(expect_silent(fit_files(saved(lines, "\r\n"))), clean)
+  }
+  expect_identical(
+    fit_files(saved(sub("ICU", "\"the \"\"ICU\"\"\"", rows)))$states[2], "the \"ICU\""
+  )
+})
+
+test_that("tables that cannot be trusted are refused with the cause", {
+  expect_refusal(fit_files(saved(c("Isolates,", rows))), "data", "title above the header")
+  expect_refusal(fit_files(saved(replace(rows, 4, "1e3,ICU,extra"))), "file", "number of cells")
+  expect_refusal(fit_files(saved(rows[1])), "file", "a row for each tip")
+  for (encoding in c("latin1", "UTF-16")) {
+    expect_refusal(fit_files(saved(rows, encoding = encoding)), "file", "UTF-8")
+  }
+})
+
+test_that("trees as programs write them give the clean file's result", {
+  nexus <- c(
+    "#nexus", "[made by hand; twice]", "begin trees;", paste("tree * one = [&R]", tree), "end;"
+  )
+  for (lines in list(
+    nexus, gsub(",", ",\r\n  ", tree), gsub(":1", "[&a=1]:[b]1", tree),
+    sub("x", "'x'", paste0("\ufeff", tree))
+  )) {
+    expect_identical(fit_files(saved(rows), saved(lines, "\r\n")), clean)
+  }
+  expect_refusal(fit_files(saved(rows), saved(tree, encoding = "latin1")), "file", "UTF-8")
+})
