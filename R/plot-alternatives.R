@@ -115,7 +115,7 @@ nodes_to_show <- function(scene, given) {
 draw_pie_table <- function(drawing, nodes, tally, clusters, colours, cluster_colours, pitch) {
   limits <- graphics::par("usr")
   columns <- limits[2] + graphics::xinch(0.55 + pitch * (seq_along(clusters) - 0.5))
-  mass <- colSums(matrix(tally$weight[,, 1], ncol = length(tally$clusters)))
+  mass <- colSums(tally$weight)[, 1]
   top <- limits[4] + graphics::yinch(c(0.03, 0.07, 0.16, 0.31))
   half <- graphics::xinch(0.45 * pitch)
   graphics::rect(

@@ -42,7 +42,7 @@ read_table_file <- function(path) {
   if (any(grepl("\"\"", lines, fixed = TRUE))) {
     table[] <- lapply(table, gsub, pattern = "\"\"", replacement = "\"", fixed = TRUE)
   }
-  table
+  stats::setNames(table, trimws(names(table)))
 }
 
 is_likelihood_matrix <- function(data, trait) {

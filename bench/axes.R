@@ -10,6 +10,8 @@ published <- as_histories(readRDS(shared_file("klebsiella", "published_histories
 ours <- seconds(distances <- history_distances(published))
 report("All distances among 9,400 histories", ours, "corHMM through proxy (quoted)", 215, 300)
 
+mean_distance <- mean(distances)
+
 # 1 - the mean distance within axes, weighted by size, over the mean distance.
 quality <- function(axes) {
   groups <- split(seq_along(axes$cluster), axes$cluster)
@@ -17,8 +19,7 @@ quality <- function(axes) {
     groups, function(rows) sum(history_distances(published[rows])) / max(1, length(rows) - 1), 0
   )
   sprintf(
-    "(%d axes, quality %.2f)", length(axes$probability),
-    1 - 2 * sum(within) / 9400 / mean(distances)
+    "(%d axes, quality %.2f)", length(axes$probability), 1 - 2 * sum(within) / 9400 / mean_distance
   )
 }
 

@@ -58,7 +58,8 @@ time_calls <- function(shape, n, k, changes, unknown, limit = 8) {
   on.exit(grDevices::dev.off())
   vapply(
     seq_along(calls),
-    function(i) {
+    scene = scene,
+    function(i, scene) {
       start <- Sys.time()
       setTimeLimit(elapsed = limit, transient = TRUE)
       outcome <- tryCatch(
