@@ -93,7 +93,7 @@ plot.tree_reconstruction <- function(x, colors = NULL, tip_labels = NA, doubt = 
     "Pies: states of doubtful clades, given the clade. Ringed: in half the trees or more"
   )
   draw_scale()
-  graphics::par(mar = c(3.8, 4, 2.6, 0.8))
+  graphics::par(mar = c(4.2, 4.4, 2.6, 0.8), mgp = c(3, 0.6, 0))
   for (own in events) {
     draw_counts(own$n, own$probability, paste("Number of", own$event[1]))
     draw_heading(

@@ -1,9 +1,14 @@
 outbreak <- example_outbreak()
 
+# With 12 rates, one is not always identified.
+fit_wards <- function(model, root) {
+  suppressWarnings(outbreak_fit("ward", model = model, root = root), "jointasr_warning")
+}
+
 test_that("each model reaches the optimum that a general optimiser finds", {
   for (model in c("ER", "SYM", "ARD", "F81")) {
     for (root in list("flat", "stationary", "fitzjohn", c(0.4, 0.3, 0.2, 0.1))) {
-      fit <- outbreak_fit("ward", model = model, root = root)
+      fit <- fit_wards(model, root)
       at <- function(rates) {
         outbreak_fit("ward", root = root, Q = rate_matrix(fit$index, rates, fit$states))$loglik
       }
@@ -18,7 +23,7 @@ test_that("each model reaches the optimum that a general optimiser finds", {
 })
 
 test_that("the root priors are what they say", {
-  stationary <- outbreak_fit("ward", model = "ARD", root = "stationary")
+  stationary <- fit_wards("ARD", "stationary")
   expect_equal(as.vector(stationary$root_prior %*% stationary$Q), rep(0, 4))
   fitzjohn <- outbreak_fit("ward", root = "maddfitz")
   expect_equal(fitzjohn$root_prior, marginal_states(outbreak_fit("ward", Q = fitzjohn$Q))[1, ])
