@@ -27,7 +27,7 @@ R CMD build jointasr
 # An empty repository stands in for CRAN and Bioconductor.
 touch repository/src/contrib/PACKAGES
 repository=file://$stage/repository
-echo "options(repos = setNames(rep('$repository', 4), c('CRAN', 'BioCsoft', 'BioCann', 'BioCexp')))" >profile.R
+echo "options(repos = stats::setNames(rep('$repository', 4), c('CRAN', 'BioCsoft', 'BioCann', 'BioCexp')))" >profile.R
 env -u CARGO_TARGET_DIR R_PROFILE_USER="$stage/profile.R" R_CRAN_WEB="$repository" R_CRAN_SRC="$repository" \
   _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false \
   R CMD check --as-cran --no-manual jointasr_*.tar.gz
