@@ -78,6 +78,21 @@ scaled_likelihoods <- function(fit) {
   below / rowSums(below)
 }
 
+# ape's "pruningwise" order, which ape takes quadratic time to find: by the parent's height in
+# edges.
+pruningwise <- function(phy) {
+  parent <- phy$edge[, 1]
+  child <- phy$edge[, 2]
+  height <- integer(length(child) + 1)
+  for (edge in order(-tree_drawing(phy)$level[child])) {
+    height[parent[edge]] <- max(height[parent[edge]], height[child[edge]] + 1L)
+  }
+  rows <- order(height[parent], match(parent, parent))
+  phy$edge <- phy$edge[rows, , drop = FALSE]
+  phy$edge.length <- phy$edge.length[rows]
+  structure(phy, order = "pruningwise")
+}
+
 new_corhmm <- function(fit, data, reconstruction, collapse = NULL, call = NULL) {
   n_rates <- max(fit$index)
   index <- replace(fit$index + 0, fit$index == 0, NA)
@@ -85,7 +100,7 @@ new_corhmm <- function(fit, data, reconstruction, collapse = NULL, call = NULL) 
   errors <- seq_along(fit$error_slopes) + n_rates
   estimates_fog <- any(fit$status[errors] != "fixed")
   n_parameters <- n_rates + estimates_fog * length(errors)
-  phy <- ape::reorder.phylo(fit$phy, "pruningwise")
+  phy <- pruningwise(fit$phy)
   phy$node.label <- fixed_labels(fit)
   root <- if (is.numeric(fit$root)) {
     fit$root

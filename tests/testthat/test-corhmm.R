@@ -81,3 +81,16 @@ test_that("maps follow a given history, axis or view", {
   paths <- stochastic_maps(both)[[1]]$maps
   expect_equal(lengths(paths), vapply(paths, function(path) length(rle(names(path))$values), 0))
 })
+
+test_that("corHMM's objects hold their edges in ape's pruningwise order", {
+  set.seed(1)
+  for (n in c(3, 8, 30, 200)) {
+    phy <- ape::di2multi(ape::rtree(n), 0.2)
+    states <- stats::setNames(rep_len(0:1, n), phy$tip.label)
+    fit <- suppressMessages(suppressWarnings(fit_markov(phy, states)))
+    fields <- c("edge", "edge.length")
+    expect_equal(
+      unclass(as_corhmm(fit)$phy)[fields], unclass(ape::reorder.phylo(phy, "pruningwise"))[fields]
+    )
+  }
+})
