@@ -83,6 +83,14 @@ simulated <- function(n_tips, k, equal = TRUE, changes = 0.05, seed = 1) {
   list(phy = phy, states = states, data = data.frame(tip = phy$tip.label, state = states), k = k)
 }
 
+# A table of a trait with the states 1 to k, each left at `rate`. castor takes minutes to simulate
+# hundreds of states.
+equal_rates_trait <- function(phy, k, rate) {
+  states <- as.character(seq_len(k))
+  q <- (matrix(1, k, k, dimnames = list(states, states)) - k * diag(k)) * rate / (k - 1)
+  simulate(fit_markov(phy, stats::setNames(rep(1, Ntip(phy)), phy$tip.label), Q = q))$data
+}
+
 castor_fit <- function(phy, states, k, model, ...) {
   castor::asr_mk_model(phy, states, Nstates = k, rate_model = model, root_prior = "flat", ...)
 }

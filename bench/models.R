@@ -52,13 +52,8 @@ report(
   theirs, 500
 )
 
-# castor takes minutes to simulate 300 states.
 many <- simulated(1e4, 2)
-states <- as.character(1:300)
-q <- (matrix(1, 300, 300, dimnames = list(states, states)) - 300 * diag(300)) / 299
-many$data <- simulate(fit_markov(
-  many$phy, many$data, Q = q * 0.2 / mean(many$phy$edge.length), states = states
-))$data
+many$data <- equal_rates_trait(many$phy, 300, 0.2 / mean(many$phy$edge.length))
 folder <- tempfile()
 dir.create(folder)
 write.tree(many$phy, file.path(folder, "tree.nwk"))

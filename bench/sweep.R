@@ -46,9 +46,7 @@ time_calls <- function(shape, n, k, changes, unknown, limit = 8) {
   set.seed(1)
   phy <- tree_of(shape, n)
   states <- as.character(seq_len(k))
-  q <- matrix(changes / (k - 1), k, k, dimnames = list(states, states)) -
-    diag(k) * changes * k / (k - 1)
-  data <- simulate(fit_markov(phy, stats::setNames(rep(1, n), phy$tip.label), Q = q))$data
+  data <- equal_rates_trait(phy, k, changes)
   data[sample(n, unknown * n), 2] <- NA
   scene <- list2env(list(
     phy = phy, data = data, states = states, claim = stats::setNames("1", as.integer(n + 1)),
