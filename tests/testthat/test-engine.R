@@ -55,3 +55,19 @@ test_that("a deep ladder is read, fitted and drawn from", {
   expect_equal(sum(diff(as.vector(as.matrix(quietly(best_history(fit))))) != 0), 3)
   expect_equal(sum(compute_joint_unc(fit, 10, 10)$count), 10)
 })
+
+test_that("a garbage collection during the first call into Rust loses nothing", {
+  skip_on_os("windows")
+  skip_on_cran()
+  code <- "
+    count <- jointasr:::rs_available_threads
+    first_call <- compiler::cmpfun(function(wait) {
+      gctorture2(1e8, wait)
+      threads <- count()
+      lapply(1:5e4, function(i) i + 0.5)
+      is.integer(threads)
+    })
+    cat(all(unlist(parallel::mclapply(1:20, first_call, mc.cores = 2, mc.preschedule = FALSE))))"
+  path <- withr::local_tempfile(lines = code)
+  expect_identical(system2(file.path(R.home("bin"), "Rscript"), path, stdout = TRUE), "TRUE")
+})
