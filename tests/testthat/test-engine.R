@@ -65,9 +65,10 @@ test_that("a garbage collection during the first call into Rust loses nothing", 
       gctorture2(1e8, wait)
       threads <- count()
       lapply(1:5e4, function(i) i + 0.5)
-      is.integer(threads)
+      threads
     })
-    cat(all(unlist(parallel::mclapply(1:20, first_call, mc.cores = 2, mc.preschedule = FALSE))))"
+    found <- parallel::mclapply(1:20, first_call, mc.cores = 2, mc.preschedule = FALSE)
+    cat(identical(unique(found), list(count())))"
   path <- withr::local_tempfile(lines = code)
   expect_identical(system2(file.path(R.home("bin"), "Rscript"), path, stdout = TRUE), "TRUE")
 })
