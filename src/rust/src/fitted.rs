@@ -23,7 +23,7 @@ pub fn edges(phy: &Fields) -> Result<Edges<'_>> {
 }
 
 /// A square matrix of R's, by row.
-pub fn by_row<T: Copy>(matrix: &[T], k: usize) -> Result<Vec<T>> {
+pub fn by_row<T: Copy + Default>(matrix: &[T], k: usize) -> Result<Vec<T>> {
     intact(matrix.len() == k * k, "rate matrix")?;
     Ok(by_column(matrix, k, 0..k))
 }

@@ -9,6 +9,7 @@ mod fields;
 mod fitted;
 mod histories;
 mod maps;
+mod memory;
 mod model;
 mod output;
 mod rates;

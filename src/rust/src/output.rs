@@ -1,5 +1,6 @@
 //! Results in R's layout: ape's node order, matrices by column, and counts from one.
 
+use crate::memory::prefer_huge_pages;
 use extendr_api::prelude::*;
 use extendr_ffi::SEXPTYPE;
 use jointasr_core::Result;
@@ -8,14 +9,20 @@ use jointasr_core::model::State;
 use jointasr_core::tree::{Node, Tree};
 
 /// Transposes a table with `width` values for each row, taking the rows in the given order.
-pub fn by_column<T: Copy>(
+pub fn by_column<T: Copy + Default>(
     table: &[T],
     width: usize,
-    rows: impl Iterator<Item = usize> + Clone,
+    rows: impl Iterator<Item = usize>,
 ) -> Vec<T> {
-    let mut columns = Vec::with_capacity(table.len());
-    (0..width)
-        .for_each(|column| columns.extend(rows.clone().map(|row| table[row * width + column])));
+    // This many rows stay in cache while their columns are written.
+    const TILE: usize = 64;
+    let starts: Vec<usize> = rows.map(|row| row * width).collect();
+    let mut columns = vec![T::default(); starts.len() * width];
+    for (tile, own) in starts.chunks(TILE).enumerate() {
+        for (column, out) in columns.chunks_exact_mut(starts.len()).enumerate() {
+            out[tile * TILE..].iter_mut().zip(own).for_each(|(out, at)| *out = table[at + column]);
+        }
+    }
     columns
 }
 
@@ -40,17 +47,45 @@ pub fn node_numbers(tree: &Tree, nodes: impl IntoIterator<Item = Node>) -> Vec<i
     nodes.into_iter().map(|node| tree.ape[node].0 as i32).collect()
 }
 
+/// An element of R's plain vectors.
+pub trait Element: Copy {
+    const TYPE: SEXPTYPE;
+
+    fn of(vector: &mut Robj) -> Option<&mut [Self]>;
+}
+
+impl Element for f64 {
+    const TYPE: SEXPTYPE = SEXPTYPE::REALSXP;
+
+    fn of(vector: &mut Robj) -> Option<&mut [Self]> {
+        vector.as_real_slice_mut()
+    }
+}
+
+impl Element for i32 {
+    const TYPE: SEXPTYPE = SEXPTYPE::INTSXP;
+
+    fn of(vector: &mut Robj) -> Option<&mut [Self]> {
+        vector.as_integer_slice_mut()
+    }
+}
+
+/// A vector of R's, which `fill` must write in full, and what `fill` returns.
+pub fn filled<T: Element, R>(length: usize, fill: impl FnOnce(&mut [T]) -> R) -> (Robj, R) {
+    let mut vector = Robj::alloc_vector(T::TYPE, length);
+    let values = T::of(&mut vector).expect("a vector of its own type");
+    prefer_huge_pages(values.as_mut_ptr().cast(), size_of_val(values));
+    let outcome = fill(values);
+    (vector, outcome)
+}
+
 /// Copies in one move; extendr's own conversion goes element by element.
 pub fn numbers(values: &[f64]) -> Robj {
-    let mut out = Robj::alloc_vector(SEXPTYPE::REALSXP, values.len());
-    out.as_real_slice_mut().expect("a numeric vector").copy_from_slice(values);
-    out
+    filled(values.len(), |out| out.copy_from_slice(values)).0
 }
 
 pub fn integers(values: &[i32]) -> Robj {
-    let mut out = Robj::alloc_vector(SEXPTYPE::INTSXP, values.len());
-    out.as_integer_slice_mut().expect("an integer vector").copy_from_slice(values);
-    out
+    filled(values.len(), |out| out.copy_from_slice(values)).0
 }
 
 pub fn counts(values: impl IntoIterator<Item = usize>) -> Robj {
@@ -65,8 +100,8 @@ pub fn texts<'a>(values: impl ExactSizeIterator<Item = &'a String>) -> Robj {
 /// A `dist` among `n` things. `fill` writes straight into R's memory, and the attributes are set
 /// here because R would copy the values to set them.
 pub fn dist(n: usize, fill: impl FnOnce(&mut [f64]) -> Result<()>) -> Result<Robj> {
-    let mut out = Robj::alloc_vector(SEXPTYPE::REALSXP, n * n.saturating_sub(1) / 2);
-    fill(out.as_real_slice_mut().expect("a numeric vector"))?;
+    let (mut out, outcome) = filled(n * n.saturating_sub(1) / 2, fill);
+    outcome?;
     for (name, value) in
         [("Size", r!(n as i32)), ("Diag", r!(false)), ("Upper", r!(false)), ("class", r!("dist"))]
     {
