@@ -27,16 +27,21 @@ seconds <- function(code, budget = 1.5) {
   stats::median(times)
 }
 
+reset_peak <- function() writeLines("5", "/proc/self/clear_refs")
+
+peak_megabytes <- function() {
+  peak <- grep("^VmHWM", readLines("/proc/self/status"), value = TRUE)
+  as.numeric(gsub("[^0-9]", "", peak)) / 1024
+}
+
 # Runs `code` in a fork. Gives its seconds and peak resident megabytes, or NULL if it passes
 # `limit`.
 in_fork <- function(code, limit = 600) {
   invisible(gc())
   job <- parallel::mcparallel({
     options(jointasr.threads = getOption("jointasr.threads", parallel::detectCores()))
-    writeLines("5", "/proc/self/clear_refs")
-    elapsed <- system.time(quietly(code))[["elapsed"]]
-    peak <- grep("^VmHWM", readLines("/proc/self/status"), value = TRUE)
-    list(seconds = elapsed, megabytes = as.numeric(gsub("[^0-9]", "", peak)) / 1024)
+    reset_peak()
+    list(seconds = system.time(quietly(code))[["elapsed"]], megabytes = peak_megabytes())
   })
   result <- parallel::mccollect(job, wait = FALSE, timeout = limit)
   if (is.null(result)) {

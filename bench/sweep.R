@@ -1,113 +1,127 @@
-# Times the exported functions and their methods on shapes and sizes that nothing was tuned to, and
-# lists the slowest calls and those that grow faster than their input.
+# Times every exported function, and the methods of its result, on shapes and sizes that nothing was
+# tuned to. Lists the slowest calls, those that grow faster than their input, and those that are
+# mostly R. The environment can narrow the run, and keep every figure:
+#
+#   JOINTASR_SIZES=50,5000 JOINTASR_SETTINGS=ladder,star JOINTASR_TABLE=all.csv ./run bench sweep
 
 source("bench/common.R")
+source("bench/sweep/inputs.R")
+source("bench/sweep/calls.R")
 
-tree_of <- function(shape, n) {
-  inner <- if (shape == "star") 1 else n - 1
-  # Heap order makes a balanced tree, and a chain of internal nodes a ladder.
-  parent <- switch(
-    shape,
-    star = rep(1, n),
-    ladder = c(pmin(seq_len(n), inner), seq_len(inner - 1)),
-    balanced = c(inner + seq_len(n), seq_len(inner)[-1]) %/% 2
-  )
-  edge <- cbind(n + parent, c(seq_len(n), n + seq_len(inner)[-1]))
-  phy <- list(
-    edge = edge, edge.length = stats::rexp(nrow(edge)), Nnode = inner,
-    tip.label = paste0("t", seq_len(n)), root.edge = 0
-  )
-  structure(phy, class = "phylo")
+from_environment <- function(name, default) {
+  if (nzchar(Sys.getenv(name))) strsplit(Sys.getenv(name), ",")[[1]] else default
 }
 
-calls <- alist(
-  fit = fit_markov(phy, data, states = states), print(fit), summary(fit), as.data.frame(fit),
-  plot(fit), plot_rates(fit), marginal_states(fit), best = best_history(fit), simulate(fit),
-  confint(fit), claim_probability(fit, claim), drawn = compute_joint_unc(fit, 100, 100),
-  print(drawn), as.matrix(drawn), drawn$tip_state_df, as.data.frame(best),
-  as_histories(as.matrix(best), fit), enumerate_histories(fit, n = 100),
-  credible_level(fit, drawn, n_exact = 100, n_draws = 100), history_distances(drawn),
-  axes = find_axes(drawn, k = 3), print(axes), as.data.frame(axes), plot(axes),
-  plot_alternative_jnts(axes), node_importance_by_cluster(axes), regions = uncertain_regions(fit),
-  print(regions), plot(regions), counts = count_events(drawn, present = "1"), summary(counts),
-  count_events(best), classify_tips(drawn, present = "1"), introductions(best),
-  edge_probabilities(fit, "1", "2"), transition_table(fit), event_distribution(fit, to = "1"),
-  synchronous_events(drawn, drawn, present = "1", genotype_present = "2"),
-  downstream_events(drawn, drawn, present = "1", genotype_present = "2"),
-  screen_traits(phy, fit, genotypes, present = "1", n_nulls = 32), stochastic_maps(fit),
-  expected_changes(fit), as_corhmm(fit), as_phyloamr(best, present = "1"),
-  trees = ccd(list(phy, phy, phy), burnin = 0), tree = summary_tree(trees, "majority"), plot(tree),
-  write_annotated_tree(tree, tempfile()), sample_trees(trees), tree_probability(trees, phy),
-  reconstruct_across_trees(trees, data, states = states, present = "1")
+limit <- 20
+clock <- new.env()
+now <- function() as.numeric(Sys.time())
+
+# Every call into Rust goes through this one function.
+untimed_binding <- jointasr:::run_binding
+utils::assignInNamespace(
+  "run_binding",
+  function(binding, input) {
+    force(input)
+    start <- now()
+    on.exit(clock$in_rust <- clock$in_rust + now() - start)
+    untimed_binding(binding, input)
+  },
+  "jointasr"
 )
 
-# Seconds for each call: NA if it was refused or lacks its input, and Inf if it passed `limit`.
-time_calls <- function(shape, n, k, changes, unknown, limit = 8) {
-  set.seed(1)
-  phy <- tree_of(shape, n)
-  states <- as.character(seq_len(k))
-  data <- equal_rates_trait(phy, k, changes)
-  data[sample(n, unknown * n), 2] <- NA
-  scene <- list2env(list(
-    phy = phy, data = data, states = states, claim = stats::setNames("1", as.integer(n + 1)),
-    genotypes = data.frame(data[1], one = data[[2]] == "1")
-  ))
+# The `value` of one call, and a row of `figures`. Its memory is what it adds to the process.
+measure <- function(call, scene) {
+  invisible(gc(full = scene$n > 5000))
+  reset_peak()
+  before <- peak_megabytes()
+  clock$in_rust <- 0
+  start <- now()
+  setTimeLimit(elapsed = limit, transient = TRUE)
+  value <- tryCatch(
+    {
+      utils::capture.output(result <- quietly(eval(call, scene)))
+      result
+    },
+    error = identity
+  )
+  setTimeLimit()
+  seconds <- now() - start
+  outcome <- if (!inherits(value, "error")) {
+    "done"
+  } else if (grepl("time limit", conditionMessage(value))) {
+    "stopped"
+  } else if (inherits(value, "jointasr_error")) {
+    "refused"
+  } else {
+    paste("failed:", conditionMessage(value))
+  }
+  figures <- data.frame(
+    call = deparse1(call), outcome, seconds, in_r = seconds - clock$in_rust,
+    megabytes = peak_megabytes() - before
+  )
+  list(value = if (outcome == "done") value, figures = figures)
+}
+
+# A call whose input was refused is left out.
+measure_all <- function(scene) {
   grDevices::pdf(NULL, 11, 9)
   on.exit(grDevices::dev.off())
-  vapply(
-    seq_along(calls),
-    scene = scene,
-    function(i, scene) {
-      start <- Sys.time()
-      setTimeLimit(elapsed = limit, transient = TRUE)
-      outcome <- tryCatch(
-        utils::capture.output(value <- quietly(eval(calls[[i]], scene))), error = identity
-      )
-      setTimeLimit()
-      if (!inherits(outcome, "error")) {
-        if (nzchar(names(calls)[i])) {
-          scene[[names(calls)[i]]] <- value
-        }
-        return(as.numeric(Sys.time() - start, units = "secs"))
-      }
-      if (grepl("time limit", conditionMessage(outcome))) {
-        return(Inf)
-      }
-      if (!inherits(outcome, "jointasr_error") && !grepl("not found", conditionMessage(outcome))) {
-        message(shape, " ", n, " ", k, ": ", deparse1(calls[[i]]), ": ", conditionMessage(outcome))
-      }
-      NA_real_
-    },
-    0
-  )
+  rows <- list()
+  for (i in seq_along(sweep_calls)) {
+    inputs <- intersect(all.vars(sweep_calls[[i]]), c(names(sweep_calls), "hops"))
+    if (!all(inputs %in% names(scene))) {
+      next
+    }
+    made <- measure(sweep_calls[[i]], scene)
+    rows <- c(rows, list(made$figures))
+    name <- names(sweep_calls)[i]
+    if (nzchar(name) && !is.null(made$value)) {
+      scene[[name]] <- made$value
+      methods <- lapply(method_calls(name, made$value), measure, scene)
+      rows <- c(rows, lapply(methods, `[[`, "figures"))
+    }
+  }
+  do.call(rbind, rows)
 }
 
-settings <- data.frame(
-  shape = c("balanced", "ladder", "star", "balanced", "balanced", "ladder", "balanced"),
-  k = c(2, 2, 2, 2, 12, 12, 200), changes = c(0.02, 0.02, 0.02, 2, 0.05, 0.05, 0.1),
-  unknown = c(0, 0, 0, 0, 0.5, 0, 0)
-)
-sizes <- as.numeric(strsplit(Sys.getenv("JOINTASR_SIZES", "50,5000,500000"), ",")[[1]])
-for (own in split(settings, seq_len(nrow(settings)))) {
-  used <- sizes[sizes * own$k <= 1e6]
-  times <- vapply(
-    used, function(n) time_calls(own$shape, n, own$k, own$changes, own$unknown),
-    numeric(length(calls))
-  )
-  dimnames(times) <- list(
-    substr(vapply(calls, deparse1, ""), 1, 44), format(used, scientific = FALSE)
-  )
+show <- function(title, rows, columns) {
+  if (nrow(rows) > 0) {
+    cat(title, "\n", sep = "")
+    rows$call <- substr(rows$call, 1, 52)
+    print(utils::head(rows[c("call", columns)], 8), row.names = FALSE, digits = 3, right = FALSE)
+  }
+}
+
+report_setting <- function(name, table) {
+  largest <- table[table$n == max(table$n), ]
   cat(
-    "\n",
-    sprintf(
-      "%s, %d states, %g changes a branch, %g unknown", own$shape, own$k, own$changes, own$unknown
-    ),
-    "\n",
-    sep = ""
+    "\n== ", name, ", ", format(max(table$n), big.mark = ",", scientific = FALSE), " tips: ",
+    nrow(largest), " calls, ", sum(largest$outcome == "refused"), " refused, median ",
+    show_time(stats::median(largest$seconds)), "\n", sep = ""
   )
-  cat(
-    "Median", show_time(stats::median(times[, ncol(times)], na.rm = TRUE)), "at the largest;",
-    sum(is.na(times[, ncol(times)])), "refused. The slowest:\n"
+  largest <- largest[order(-largest$seconds), ]
+  tenth <- table[table$n == max(table$n) / 10 & table$outcome == "done", ]
+  largest$growth <- largest$seconds / tenth$seconds[match(largest$call, tenth$call)]
+  noticed <- largest[largest$seconds > 0.25 & largest$outcome == "done", ]
+  show("The slowest:", largest, c("outcome", "seconds", "megabytes"))
+  show("Over 20 times a tenth of the tips:", noticed[which(noticed$growth > 20), ], "growth")
+  is_glue <- noticed$in_r > noticed$seconds / 2 & !startsWith(noticed$call, "plot")
+  show("Mostly in R:", noticed[is_glue, ], c("seconds", "in_r"))
+  show("Failed:", table[startsWith(table$outcome, "failed"), ], c("n", "outcome"))
+}
+
+sizes <- as.numeric(from_environment("JOINTASR_SIZES", c(50, 5000, 50000, 500000)))
+tables <- list()
+for (name in from_environment("JOINTASR_SETTINGS", names(settings))) {
+  table <- do.call(
+    rbind,
+    lapply(sizes, function(n) {
+      data.frame(setting = name, n, measure_all(sweep_scene(settings[[name]], n)))
+    })
   )
-  print(round(utils::head(times[order(-times[, ncol(times)]), , drop = FALSE], 7), 3))
+  report_setting(name, table)
+  tables[[name]] <- table
+  for (path in from_environment("JOINTASR_TABLE", NULL)) {
+    utils::write.csv(do.call(rbind, tables), path, row.names = FALSE)
+  }
 }
