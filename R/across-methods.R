@@ -73,11 +73,7 @@ plot.tree_reconstruction <- function(x, colors = NULL, tip_labels = NA, doubt = 
   shares <- as.matrix(x$nodes[paste0("p_", labels)])
   unseen <- x$nodes$support == 0
   shares[unseen, ] <- as.matrix(x$nodes[paste0("ancestor_", labels)])[unseen, ]
-  allowed <- rowsum(x$fit$evidence$support, x$view$of_state) > 0
-  reported <- ifelse(
-    colSums(allowed) == 1, as.integer(rownames(allowed))[max.col(t(allowed), "first")], NA
-  )
-  tips <- colours[reported[x$fit$evidence$tip_pattern]]
+  tips <- colours[reported_states(x$fit, x$view)]
   drawing <- tree_drawing(x$fit$phy)
   nodes <- draw_tree(
     drawing, c(replace(tips, is.na(tips), "grey85"), colours[max.col(shares, "first")]),

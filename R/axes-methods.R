@@ -1,18 +1,3 @@
-# A node as the tips that define it.
-describe_nodes <- function(drawing, nodes) {
-  tips <- drawing$phy$tip.label[order(drawing$first_row[seq_len(n_tips(drawing$phy))])]
-  first <- drawing$first_row[nodes]
-  size <- drawing$n_tips[nodes]
-  ifelse(
-    size == 1,
-    paste("above", tips[first]),
-    paste0(
-      ifelse(drawing$level[nodes] == 0, "the root, ", ""), "ancestor of ", tips[first], " and ",
-      tips[first + size - 1], " (", size, " tips)"
-    )
-  )
-}
-
 describe_rule <- function(rule, states) {
   phrase <- function(allowed) {
     if (length(allowed) <= length(states) / 2) {

@@ -82,15 +82,9 @@ compare_runs <- function(x, y = NULL, min_frequency = 0.1) {
   found <- call_rust(
     rs_compare_runs, sample = first, other = second, least = check_number(min_frequency, 1e-12, 1)
   )
-  table <- list(
-    size = lengths(found$taxa), first = found$first, second = found$second,
-    taxa = lapply(found$taxa, function(set) taxa[set])
-  )
+  ranked <- order(-abs(found$first - found$second), -found$first, found$size, found$least)
   structure(
-    new_table(lapply(
-      table, `[`,
-      order(-abs(found$first - found$second), -found$first, table$size, vapply(found$taxa, min, 0L))
-    )),
+    new_table(lapply(found[c("size", "first", "second", "taxa")], `[`, ranked)),
     class = c("run_comparison", "data.frame")
   )
 }

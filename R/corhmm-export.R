@@ -45,12 +45,12 @@ corhmm_data <- function(fit) {
 }
 
 joint_fields <- function(history) {
-  states <- as.numeric(node_states(unclass(history)))
-  list(states = states, tip_states = as.numeric(tip_states(unclass(history))), labels = states)
+  states <- as.numeric(node_states(history, "long"))
+  list(states = states, tip_states = as.numeric(tip_states(history, "long")), labels = states)
 }
 
 tip_likelihoods <- function(fit) {
-  t(fit$evidence$likelihood[, fit$evidence$tip_pattern, drop = FALSE])
+  t(fit$evidence$likelihood)[fit$evidence$tip_pattern, , drop = FALSE]
 }
 
 reconstruction_fields <- function(fit, kind, tip_marginals = FALSE) {
@@ -63,10 +63,9 @@ reconstruction_fields <- function(fit, kind, tip_marginals = FALSE) {
   states <- if (kind == "scaled") scaled_likelihoods(fit) else marginal_states(fit)
   tips <- if (tip_marginals) call_rust(rs_tips_and_below, fit = fit)$tips else tip_likelihoods(fit)
   dimnames(states) <- list(NULL, fit$states)
-  list(
-    states = states, labels = max.col(states, "first"),
-    tip_states = matrix(tips, n_tips(fit$phy), dimnames = list(fit$phy$tip.label, fit$states))
-  )
+  dim(tips) <- c(n_tips(fit$phy), length(fit$states))
+  dimnames(tips) <- list(fit$phy$tip.label, fit$states)
+  list(states = states, labels = max.col(states, "first"), tip_states = tips)
 }
 
 scaled_likelihoods <- function(fit) {
@@ -82,12 +81,7 @@ scaled_likelihoods <- function(fit) {
 # edges.
 pruningwise <- function(phy) {
   parent <- phy$edge[, 1]
-  child <- phy$edge[, 2]
-  height <- integer(length(child) + 1)
-  for (edge in order(-tree_drawing(phy)$level[child])) {
-    height[parent[edge]] <- max(height[parent[edge]], height[child[edge]] + 1L)
-  }
-  rows <- order(height[parent], match(parent, parent))
+  rows <- order(tree_drawing(phy)$height[parent], match(parent, parent))
   phy$edge <- phy$edge[rows, , drop = FALSE]
   phy$edge.length <- phy$edge.length[rows]
   structure(phy, order = "pruningwise")
@@ -108,10 +102,18 @@ new_corhmm <- function(fit, data, reconstruction, collapse = NULL, call = NULL) 
     list(stationary = "yang", fitzjohn = "maddfitz")[[fit$root]]
   }
   arguments <- list(
-    p = log(unname(fit$parameters[seq_len(n_rates)])), phy = phy,
-    liks = rbind(tip_likelihoods(fit), matrix(0, phy$Nnode, nrow(index))),
-    Q = matrix(0, nrow(index), nrow(index)), rate = replace(index, is.na(index), n_rates + 1),
-    root.p = root, rate.cat = fit$rate_classes, order.test = FALSE,
+    p = log(unname(fit$parameters[seq_len(n_rates)])),
+    phy = phy,
+    liks = t(cbind(fit$evidence$likelihood, 0))[
+      c(fit$evidence$tip_pattern, rep(ncol(fit$evidence$likelihood) + 1L, phy$Nnode)),
+      ,
+      drop = FALSE
+    ],
+    Q = matrix(0, nrow(index), nrow(index)),
+    rate = replace(index, is.na(index), n_rates + 1),
+    root.p = root,
+    rate.cat = fit$rate_classes,
+    order.test = FALSE,
     lewis.asc.bias = fit$variable_only
   )
   phy$node.label <- reconstruction$labels

@@ -135,7 +135,7 @@ binary_columns <- function(edges, groups) {
     continuation_absent_frequency = percent(absent, total), present = with_trait,
     singletons = groups$singletons, singleton_isolates = groups$singleton_isolates,
     clusters = groups$clusters, cluster_isolates = groups$cluster_isolates,
-    cluster_size_median = groups$twice_median / 2,
+    cluster_size_median = groups$median_size,
     cluster_size_mean = round(groups$cluster_isolates / pmax(groups$clusters, 1), 2),
     no_feature = without_trait, revertant_isolates = groups$revertant_isolates,
     revertant_clusters = groups$revertant_clusters, phylogenetic_events = events,

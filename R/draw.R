@@ -1,42 +1,5 @@
 # The pieces that every figure is drawn from.
 
-# Okabe and Ito's colours, then Paul Tol's: both are told apart by colour-blind readers.
-safe_colours <- c(
-  "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#332288", "#999933",
-  "#882255", "#44AA99", "#000000"
-)
-
-distinct_colours <- function(n) {
-  if (n <= length(safe_colours)) safe_colours[seq_len(n)] else grDevices::hcl.colors(n, "viridis")
-}
-
-state_colours <- function(states, given = NULL, name = "colors") {
-  if (is.null(given)) {
-    return(if (length(states) == 2) c("#A9A9A9", "#D55E00") else distinct_colours(length(states)))
-  }
-  if (all(states %in% names(given))) {
-    given <- given[states]
-  }
-  if (length(given) < length(states)) {
-    refuse(name, paste(length(states), "colours"), given)
-  }
-  unname(given[seq_along(states)])
-}
-
-# Coordinates of all nodes, with each one's parent.
-tree_drawing <- function(phy) {
-  drawing <- call_rust(rs_draw_tree, phy = phy)
-  drawing$parent <- parent_nodes(phy)
-  drawing$phy <- phy
-  drawing
-}
-
-clade_nodes <- function(drawing, clade) {
-  first <- drawing$first_row[clade]
-  inside <- drawing$first_row >= first & drawing$first_row < first + drawing$n_tips[clade]
-  which(inside & drawing$level >= drawing$level[clade])
-}
-
 # Starts a panel and draws a clade in it. `colour` has one for each node, for the edge above it.
 # Returns the nodes drawn. ape's nodelabels() and its kin then work on the panel.
 draw_tree <- function(drawing, colour = "grey35", clade = NULL, tip_labels = NA, left = NULL) {
@@ -193,4 +156,18 @@ draw_leaders <- function(drawing, nodes) {
     drawing$x[nodes], drawing$y[nodes], limits[2], rows, lty = 3, lwd = 0.8, col = "grey25"
   )
   rows
+}
+
+# A bar for the probability of each count.
+draw_counts <- function(n, probability, label = "", colour = "#0072B2") {
+  visible <- probability > 1e-4 * max(probability)
+  n <- n[visible]
+  probability <- probability[visible]
+  graphics::plot(
+    range(n) + c(-1, 1), c(0, max(probability)), type = "n", xaxt = "n", xlab = label,
+    ylab = "Probability", las = 1, bty = "l"
+  )
+  ticks <- pretty(n)
+  graphics::axis(1, ticks[ticks == round(ticks)])
+  graphics::rect(n - 0.42, 0, n + 0.42, probability, col = colour, border = NA)
 }

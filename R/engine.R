@@ -16,11 +16,6 @@ max_memory <- function() {
   check_number(getOption("jointasr.max_memory", 8e9), 0, name = "options(jointasr.max_memory)")
 }
 
-# 52 bits from R's generator, so that set.seed() governs Rust's streams.
-draw_seed <- function() {
-  sum(floor(stats::runif(2) * 2^26) * c(2^26, 1))
-}
-
 # `...` are the fields of the binding's input. Rust calls `tick` ten times a second while it works.
 call_rust <- function(binding, ..., .label = "Working", .advice = NULL) {
   frame <- environment()
@@ -38,7 +33,7 @@ call_rust <- function(binding, ..., .label = "Working", .advice = NULL) {
     is.null(watch$stopped)
   }
   session <- list(threads = n_threads(), max_memory = max_memory(), tick = tick)
-  reply <- binding(list(..., session = session))
+  reply <- run_binding(binding, list(..., session = session))
   if (is.null(reply$kind)) {
     return(reply$value)
   }
@@ -50,7 +45,10 @@ call_rust <- function(binding, ..., .label = "Working", .advice = NULL) {
   )
 }
 
-# The same, with most fields in a list.
+# A function of its own, so that a profile tells the time in Rust from the time around it.
+run_binding <- function(binding, input) binding(input)
+
+# call_rust(), with most fields in a list.
 call_rust_with <- function(binding, input, ...) {
   do.call(call_rust, c(list(binding), input, list(...)), quote = TRUE)
 }

@@ -91,21 +91,6 @@ axis_groups <- function(by, histories) {
   factor(groups, levels, ifelse(levels == 0, "Noise", paste("Axis", levels)))
 }
 
-# With equal weights the median is R's own: a tie for the middle takes the mean of both sides.
-weighted_summary <- function(values, weights, level) {
-  kept <- which(!is.na(values) & weights > 0)
-  kept <- kept[order(values[kept])]
-  values <- values[kept]
-  weights <- weights[kept] / sum(weights[kept])
-  at <- function(share) values[min(length(values), findInterval(share, cumsum(weights)) + 1)][1]
-  tail <- (1 - level) / 2
-  c(
-    mean = if (length(values) > 0) sum(values * weights) else NA,
-    median = (at(0.5 - 1e-12) + at(0.5 + 1e-12)) / 2, min = values[1], max = rev(values)[1],
-    lower = at(tail + 1e-12), upper = at(1 - tail - 1e-12)
-  )
-}
-
 #' @export
 print.event_summary <- function(x, ...) {
   if (
@@ -150,18 +135,4 @@ plot.event_counts <- function(x, statistics = NULL, ...) {
     draw_heading(statistic)
   }
   invisible(x)
-}
-
-# A bar for the probability of each count.
-draw_counts <- function(n, probability, label = "", colour = "#0072B2") {
-  visible <- probability > 1e-4 * max(probability)
-  n <- n[visible]
-  probability <- probability[visible]
-  graphics::plot(
-    range(n) + c(-1, 1), c(0, max(probability)), type = "n", xaxt = "n", xlab = label,
-    ylab = "Probability", las = 1, bty = "l"
-  )
-  ticks <- pretty(n)
-  graphics::axis(1, ticks[ticks == round(ticks)])
-  graphics::rect(n - 0.42, 0, n + 0.42, probability, col = colour, border = NA)
 }

@@ -47,36 +47,36 @@ edge_probabilities <- function(fit, from = NULL, to = NULL, given = NULL) {
   new_table(list(
     node = rep(edges[, 2], each = nrow(changes)), parent = rep(edges[, 1], each = nrow(changes)),
     from = rep(labels[changes$from], nrow(edges)), to = rep(labels[changes$to], nrow(edges)),
-    probability = edge_cells(fit, view, (changes$from - 1L) * length(labels) + changes$to)
+    probability = change_probabilities(fit, view, changes$from, changes$to)
   ))
 }
 
-# For each edge in turn, some cells of its table of groups, numbered by row; or their sums over the
-# edges.
-edge_cells <- function(fit, view, cells, summed = FALSE) {
-  call_rust(
-    rs_edge_probabilities, fit = fit, view = view, cells = as.integer(cells), summed = summed
-  )
+# For each edge in turn, the probability that it goes from each group in `from` to that in `to`.
+change_probabilities <- function(fit, view, from, to) {
+  call_rust(rs_edge_probabilities, fit = fit, view = view, from = from, to = to)
+}
+
+expected_transitions <- function(fit, view) {
+  matrix(call_rust(rs_expected_transitions, fit = fit, view = view), length(view$labels))
 }
 
 #' @rdname edge_probabilities
 #' @export
 transition_table <- function(x, given = NULL) {
-  fit <- if (inherits(x, "histories")) check_histories(x)$fit else check_fit(x)
+  fit <- fit_of(x)
   view <- observed_view(fit)
   k <- length(view$labels)
   means <- if (inherits(x, "histories")) {
     if (!is.null(given)) {
       abort("argument", "`given` needs a fit. Pick among histories with `[`.")
     }
-    counts <- matrix(
-      call_rust(rs_transitions, histories = x, view = view, seed = draw_seed()), 2 * k * k
-    )
-    counts[seq_len(k * k), , drop = FALSE] %*% x$weight
+    counts <- call_rust(rs_transitions, histories = x, view = view, seed = draw_seed())
+    dim(counts) <- c(2 * k * k, length(x))
+    matrix((counts %*% x$weight)[seq_len(k * k)], k, byrow = TRUE)
   } else {
-    edge_cells(condition_on(fit, given), view, seq_len(k * k), summed = TRUE)
+    expected_transitions(condition_on(fit, given), view)
   }
-  matrix(means, k, byrow = TRUE, dimnames = list(from = view$labels, to = view$labels))
+  `dimnames<-`(means, list(from = view$labels, to = view$labels))
 }
 
 #' @rdname edge_probabilities

@@ -44,8 +44,8 @@ print.markov_fit <- function(x, ...) {
     )
     print_rows(new_table(rates), 20)
   }
-  for (problem in fit_warnings(x)) {
-    say("\n", paste(strwrap(problem), collapse = "\n"))
+  for (text in fit_warnings(x)) {
+    say("\n", paste(strwrap(text), collapse = "\n"))
   }
   invisible(x)
 }

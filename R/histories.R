@@ -56,21 +56,19 @@ new_histories <- function(made, fit, method, weight, ...) {
 history_fields <- list(
   best_joint = function(x) {
     list(
-      lik.tip.states = as.vector(tip_states(unclass(only_best(x)))),
-      lik.anc.states = in_view(x$best, x$fit)
+      lik.tip.states = tip_states(only_best(x), "long"), lik.anc.states = in_view(x$best, x$fit)
     )
   },
   best_lnlik = function(x) x$log_total + x$best_log_probability,
   sampled_joints = function(x) {
-    tips <- unname(tip_states(x))
-    nodes <- unname(node_states(x))
-    lnliks <- history_fields$lnliks(x)
-    lapply(seq_along(lnliks), function(i) {
-      list(tip.states = tips[i, ], anc.states = nodes[i, ], lnlik = lnliks[i])
-    })
+    fields <- list(
+      tip.states = tip_states(x, "rows"), anc.states = node_states(x, "rows"),
+      lnlik = history_fields$lnliks(x)
+    )
+    .mapply(list, fields, NULL)
   },
-  state_df = function(x) matrix_table(node_states(x)),
-  tip_state_df = function(x) matrix_table(tip_states(x)),
+  state_df = function(x) node_states(x, "table"),
+  tip_state_df = function(x) tip_states(x, "table"),
   lnliks = function(x) x$log_total + x$log_probability,
   count = function(x) x$count,
   probability = function(x) exp(x$log_probability),
@@ -91,27 +89,8 @@ only_best <- function(x) {
   structure(replace(unclass(x), fields, best), class = "histories")
 }
 
-log_sum_exp <- function(x) {
-  top <- max(x, -Inf)
-  if (is.finite(top)) top + log(sum(exp(x - top))) else top
-}
-
 log_mass <- function(x) {
   min(0, log_sum_exp(x$log_probability[unique(call_rust(rs_first_equal, histories = x))]))
-}
-
-node_states <- function(x, nodes = inner_nodes(x$fit$phy)) {
-  states <- call_rust(rs_node_states, histories = x, nodes = nodes)
-  dim(states) <- c(length(x$ends), length(nodes))
-  dimnames(states) <- list(NULL, as.character(nodes))
-  in_view(states, x$fit)
-}
-
-tip_states <- function(x) {
-  states <- call_rust(rs_tip_states, histories = x)
-  dim(states) <- c(length(x$ends), n_tips(x$fit$phy))
-  dimnames(states) <- list(NULL, x$fit$phy$tip.label)
-  in_view(states, x$fit)
 }
 
 # Internal nodes x states: the share of the weight that has each state.
@@ -198,34 +177,4 @@ str.histories <- function(object, ...) {
 #' @export
 all.equal.histories <- function(target, current, ...) {
   all.equal(unclass(target), unclass(current), ...)
-}
-
-#' @rdname histories
-#' @export
-as.matrix.histories <- function(x, nodes = NULL, ...) {
-  x <- unclass(check_histories(x))
-  node_states(x, check_inner_nodes(x$fit$phy, nodes))
-}
-
-check_inner_nodes <- function(phy, nodes, name = "nodes") {
-  if (is.null(nodes)) {
-    return(inner_nodes(phy))
-  }
-  found <- find_nodes(phy, nodes, name)
-  if (any(found <= n_tips(phy)) || anyDuplicated(found) > 0) {
-    refuse(name, "different internal nodes", nodes)
-  }
-  found
-}
-
-#' @rdname histories
-#' @export
-as.data.frame.histories <- function(x, row.names = NULL, optional = FALSE, nodes = NULL, ...) {
-  nodes <- check_inner_nodes(check_histories(x)$fit$phy, nodes)
-  check_memory(32 * length(x) * length(nodes), "The table of histories and nodes")
-  new_table(list(
-    history = rep(seq_along(x$weight), each = length(nodes)), node = rep(nodes, length(x)),
-    state = x$states[t(node_states(unclass(x), nodes))],
-    weight = rep(x$weight, each = length(nodes))
-  ))
 }

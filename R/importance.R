@@ -36,15 +36,12 @@ node_importance_by_cluster <- function(
   importance_table(tally, check_number(between_power, 0), check_number(threshold))
 }
 
-# A tally has the `weight` of states x clusters x nodes, and the labels of each.
+# A tally has each cluster's `mass` and its `shares`, a matrix of nodes x states; and the labels of
+# the `states`, `clusters` and `nodes`.
 tally_axes <- function(axes, mass = axes$probability, clusters = seq_along(mass)) {
-  weight <- array(
-    unlist(Map(`*`, axes$marginals, mass), use.names = FALSE),
-    c(dim(axes$marginals[[1]]), length(mass))
-  )
   list(
-    weight = aperm(weight, c(2, 3, 1)), states = seq_len(dim(weight)[2]), clusters = clusters,
-    nodes = inner_nodes(axes$fit$phy)
+    shares = axes$marginals, mass = mass, states = seq_len(ncol(axes$marginals[[1]])),
+    clusters = clusters, nodes = inner_nodes(axes$fit$phy)
   )
 }
 
@@ -65,10 +62,11 @@ tally_clusters <- function(x, clusters, weights) {
   weights <- check_weights(weights %||% if (is_set) x$weight else rep(1, n), n)
   labels <- unique(clusters[clusters != 0])
   cluster <- match(clusters, labels, nomatch = 0L)
+  masked <- lapply(seq_along(labels), function(i) weights * (cluster == i))
+  mass <- vapply(masked, sum, 0)
   if (is_set) {
-    masked <- lapply(seq_along(labels), function(i) weights * (cluster == i))
     shares <- list(marginals = lapply(masked, state_frequencies, x = unclass(x)), fit = x$fit)
-    return(tally_axes(shares, vapply(masked, sum, 0), labels))
+    return(tally_axes(shares, mass, labels))
   }
   coded <- code_columns(x)
   sizes <- c(length(coded$states), length(labels), ncol(x))
@@ -78,7 +76,9 @@ tally_clusters <- function(x, clusters, weights) {
     n_states = sizes[1], n_clusters = sizes[2]
   )
   nodes <- strtoi(sub("^X", "", colnames(x) %||% rep(NA, ncol(x))), 10)
-  list(weight = array(weight, sizes), states = coded$states, clusters = labels, nodes = nodes)
+  dim(weight) <- sizes
+  shares <- lapply(seq_along(mass), function(i) t(matrix(weight[, i, ], sizes[1])) / mass[i])
+  list(shares = shares, mass = mass, states = coded$states, clusters = labels, nodes = nodes)
 }
 
 check_weights <- function(weights, n) {
@@ -106,23 +106,23 @@ code_columns <- function(x) {
 }
 
 importance_table <- function(tally, between_power = 2, threshold = 0.5) {
-  sizes <- dim(tally$weight)
-  # Rows run through the nodes of one cluster, then of the next.
-  weight <- matrix(aperm(tally$weight, c(3, 2, 1)), ncol = sizes[1])
-  node <- rep(seq_len(sizes[3]), sizes[2])
-  modal <- max.col(weight, "first")
-  own <- weight[cbind(seq_along(node), modal)]
-  overall <- rowsum(weight, node, reorder = FALSE)
-  size <- rowSums(weight)
-  within <- own / size
-  other <- pmax(overall[cbind(node, modal)] - own, 0) / (sum(overall[1, ]) - size)
-  if (sizes[2] == 1) {
-    other[] <- NaN
+  nodes <- seq_along(tally$nodes)
+  one_cluster <- function(own) {
+    modal <- max.col(tally$shares[[own]], "first")
+    cells <- cbind(nodes, modal)
+    others <- setdiff(which(tally$mass > 0), own)
+    held <- lapply(others, function(i) tally$mass[i] * tally$shares[[i]][cells])
+    list(
+      modal = modal, within = tally$shares[[own]][cells],
+      other = Reduce(`+`, held, 0 * nodes) / sum(tally$mass[others])
+    )
   }
-  importance <- within^2 * pmax(1 - other, 0)^between_power
+  found <- do.call(Map, c(c, lapply(seq_along(tally$mass), one_cluster)))
+  importance <- found$within^2 * pmax(1 - found$other, 0)^between_power
   new_table(list(
-    node = node, cluster = rep(tally$clusters, each = sizes[3]), modal_state = tally$states[modal],
-    within_match = within, other_match = other, importance = importance,
-    node_id = tally$nodes[node], diagnostic = !is.na(importance) & importance > threshold
+    node = rep(nodes, length(tally$mass)), cluster = rep(tally$clusters, each = length(nodes)),
+    modal_state = tally$states[found$modal], within_match = found$within, other_match = found$other,
+    importance = importance, node_id = rep(tally$nodes, length(tally$mass)),
+    diagnostic = !is.na(importance) & importance > threshold
   ))
 }

@@ -16,22 +16,12 @@
 #' @keywords internal
 "_PACKAGE"
 
-format_version <- 1L
 max_states <- 1024L
 
 loaded <- new.env(parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
   loaded$process <- Sys.getpid()
-}
-
-# Every result is made here. The attribute makes readRDS() load the package, and with it the
-# methods.
-new_result <- function(fields, class) {
-  fields$format_version <- format_version
-  attr(fields, "package") <- topenv()
-  class(fields) <- class
-  fields
 }
 
 `%||%` <- function(x, y) if (is.null(x)) y else x

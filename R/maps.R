@@ -35,75 +35,25 @@ stochastic_maps <- function(fit, n = 1, given = NULL) {
   } else {
     picked <- sample.int(length(given), n, replace = TRUE, prob = given$weight)
   }
+  edge <- fit$phy$edge
   drawn <- call_rust(
-    rs_maps, fit = fit, n = n, histories = histories, picked = picked, seed = draw_seed(),
+    rs_maps, fit = fit, view = shown_view(fit), n = n, histories = histories, picked = picked,
+    dimnames = list(sprintf("%d,%d", edge[, 1], edge[, 2]), shown_states(fit)), seed = draw_seed(),
     .label = "Drawing maps"
   )
-  new_simmaps(drawn, fit, n)
+  new_simmaps(drawn, fit)
 }
 
-# The stretches of the edges that change, by `map` and `edge`, with those that look alike joined.
-map_stretches <- function(drawn, fit) {
-  map <- rep(seq_along(drawn$n_stretches), drawn$n_stretches)
-  state <- in_view(drawn$state, fit)
-  new_edge <- c(TRUE, diff(drawn$node) != 0 | diff(map) != 0)[seq_along(map)]
-  starts <- new_edge | c(TRUE, diff(state) != 0)[seq_along(map)]
-  time <- if (all(starts)) drawn$time else as.vector(rowsum(drawn$time, cumsum(starts)))
-  list(
-    map = map[starts], edge = match(drawn$node[starts], fit$phy$edge[, 2]), state = state[starts],
-    time = time, first = new_edge[starts]
-  )
-}
-
-new_simmaps <- function(drawn, fit, n) {
-  phy <- fit$phy
+# Each of `drawn` is the paths of the edges, and the time that they spend in each state.
+new_simmaps <- function(drawn, fit) {
+  phy <- unclass(fit$phy)
   phy[c("maps", "mapped.edge", "Q", "logL")] <- NULL
-  labels <- shown_states(fit)
-  n_edges <- nrow(phy$edge)
-  states <- matrix(in_view(drawn$states, fit), ncol = n)
-  stretches <- map_stretches(drawn, fit)
-  as_pieces <- function(time, state, piece) {
-    unname(split(
-      stats::setNames(time, labels[state]),
-      structure(piece, levels = as.character(seq_len(max(0, piece))), class = "factor")
-    ))
-  }
-  # Maps share the one vector of an edge that stays in one state.
-  cell <- (states[phy$edge[, 2], , drop = FALSE] - 1L) * n_edges + seq_len(n_edges)
-  used <- which(tabulate(cell, n_edges * length(labels)) > 0)
-  plain <- vector("list", max(used))
-  plain[used] <- as_pieces(
-    phy$edge.length[(used - 1L) %% n_edges + 1L], (used - 1L) %/% n_edges + 1L, seq_along(used)
-  )
-  changed <- (stretches$map - 1) * n_edges + stretches$edge
-  paths <- c(plain, as_pieces(stretches$time, stretches$state, cumsum(stretches$first)))
-  path <- replace(cell, changed[stretches$first], length(plain) + seq_len(sum(stretches$first)))
-  times <- edge_times(stretches, cell, changed, phy$edge.length, length(labels))
-  edge_names <- list(paste(phy$edge[, 1], phy$edge[, 2], sep = ","), labels)
-  template <- c(unclass(phy), list(maps = NA, mapped.edge = NA, Q = fit$Q, logL = fit$loglik))
   marks <- list(
-    names = names(template), class = c("simmap", "phylo"), order = attr(phy, "order"),
-    map.order = "right-to-left"
+    names = c(names(phy), "maps", "mapped.edge", "Q", "logL"), class = c("simmap", "phylo"),
+    order = attr(phy, "order"), map.order = "right-to-left"
   )
-  one_map <- function(i) {
-    map <- template
-    map$maps <- paths[path[, i]]
-    map$mapped.edge <- matrix(times[, i], n_edges, dimnames = edge_names)
-    `attributes<-`(map, marks)
-  }
-  structure(lapply(seq_len(n), one_map), class = c("multiSimmap", "multiPhylo"))
-}
-
-# A column for each map, of the time that each edge spends in each state. `cell` is where an edge
-# that stays in one state has its length, and `changed` are the places in `cell` of the stretches.
-edge_times <- function(stretches, cell, changed, lengths, k) {
-  height <- length(lengths) * k
-  times <- matrix(0, height, ncol(cell))
-  times[c(cell) + rep((seq_len(ncol(cell)) - 1) * height, each = nrow(cell))] <- lengths
-  times[cell[changed] + (stretches$map - 1) * height] <- 0
-  at <- (stretches$map - 1) * height + (stretches$state - 1) * length(lengths) + stretches$edge
-  times[unique(at)] <- rowsum(stretches$time, match(at, at), reorder = FALSE)
-  times
+  one_map <- function(own) `attributes<-`(c(phy, own, list(fit$Q, fit$loglik)), marks)
+  structure(lapply(drawn, one_map), class = c("multiSimmap", "multiPhylo"))
 }
 
 #' @rdname stochastic_maps

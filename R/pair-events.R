@@ -146,7 +146,9 @@ pair_distributions <- function(tally, genotypes, groups, statistics) {
 # Two traits that are reconstructed apart are independent, so expectations multiply edge by edge.
 pair_expectations <- function(kind, phenotype, genotypes, labels, rules) {
   cells <- function(side, rule = NULL) {
-    exact <- matrix(edge_cells(condition_on(side$histories$fit, rule), side$view, 2:4), 3)
+    fit <- condition_on(side$histories$fit, rule)
+    # Gains, losses, and edges that keep the trait.
+    exact <- matrix(change_probabilities(fit, side$view, c(1L, 2L, 2L), c(2L, 1L, 2L)), 3)
     if (is_over_rates(side$histories)) exact * NA else exact
   }
   changes <- lapply(genotypes, cells)

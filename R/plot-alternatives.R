@@ -86,12 +86,12 @@ alternatives_of_axes <- function(axes) {
 alternatives_of_table <- function(phy, state_df, clusters) {
   phy <- check_phylo(phy)
   tally <- tally_clusters(state_df, clusters, NULL)
-  if (dim(tally$weight)[3] != phy$Nnode) {
+  if (length(tally$nodes) != phy$Nnode) {
     refuse(
       "state_df", paste("a table with a column for each of", phy$Nnode, "internal nodes"), state_df
     )
   }
-  commonest <- max.col(colSums(aperm(tally$weight, c(2, 3, 1))), "first")
+  commonest <- max.col(mix_matrices(tally$shares, tally$mass), "first")
   labels <- if (inherits(state_df, "histories")) state_df$states else tally$states
   list(phy = phy, tally = tally, states = c(rep(NA, n_tips(phy)), commonest), labels = labels)
 }
@@ -99,7 +99,7 @@ alternatives_of_table <- function(phy, state_df, clusters) {
 nodes_to_show <- function(scene, given) {
   phy <- scene$phy
   importance <- importance_table(scene$tally)
-  ranked <- importance[order(-importance$importance), ]
+  ranked <- lapply(importance[c("node", "diagnostic")], `[`, order(-importance$importance))
   by_rank <- unique(ranked$node) + n_tips(phy)
   if (!is.null(given)) {
     given <- unique(as.integer(unlist(given)))
@@ -115,7 +115,7 @@ nodes_to_show <- function(scene, given) {
 draw_pie_table <- function(drawing, nodes, tally, clusters, colours, cluster_colours, pitch) {
   limits <- graphics::par("usr")
   columns <- limits[2] + graphics::xinch(0.55 + pitch * (seq_along(clusters) - 0.5))
-  mass <- colSums(tally$weight)[, 1]
+  mass <- tally$mass
   top <- limits[4] + graphics::yinch(c(0.03, 0.07, 0.16, 0.31))
   half <- graphics::xinch(0.45 * pitch)
   graphics::rect(
@@ -137,9 +137,7 @@ draw_pie_table <- function(drawing, nodes, tally, clusters, colours, cluster_col
   graphics::text(limits[2], rows, nodes, pos = 4, offset = 0.2, cex = 0.75, xpd = NA)
   radius <- 0.44 * min(pitch, graphics::par("pin")[2] / length(nodes))
   for (i in seq_along(clusters)) {
-    shares <- t(matrix(
-      tally$weight[, clusters[i], nodes - n_tips(drawing$phy)], ncol = length(nodes)
-    ))
+    shares <- tally$shares[[clusters[i]]][nodes - n_tips(drawing$phy), , drop = FALSE]
     draw_pies(rep(columns[i], length(nodes)), rows, shares, colours, radius)
   }
 }

@@ -68,27 +68,12 @@ plot.axes <- function(x, which = "all", clade = NULL, colors = NULL, axis_colors
   invisible(x)
 }
 
-# Paul Tol's muted scheme, so that axes do not look like states.
-axis_palette <- c(
-  "#332288", "#117733", "#AA4499", "#88CCEE", "#999933", "#CC6677", "#44AA99", "#882255"
-)
-
-axis_colours <- function(n, given = NULL, name = "axis_colors") {
-  if (is.null(given) && n <= length(axis_palette)) {
-    axis_palette[seq_len(n)]
-  } else {
-    state_colours(seq_len(n), given, name)
-  }
-}
-
 axes_scene <- function(axes, clade, colors, axis_colors) {
   drawing <- tree_drawing(axes$fit$phy)
   mass <- axes$probability / sum(axes$probability)
-  overall <- Reduce(`+`, Map(`*`, axes$marginals, mass))
-  between <- Reduce(
-    `+`, Map(function(shares, mass) mass * rowSums((shares - overall)^2), axes$marginals, mass)
-  )
-  doubt <- 1 - rowSums(overall^2)
+  squares <- function(shares) .rowSums(shares * shares, nrow(shares), ncol(shares))
+  doubt <- 1 - squares(mix_matrices(axes$marginals, mass))
+  between <- pmax(0, mix_matrices(lapply(axes$marginals, squares), mass) + doubt - 1)
   list(
     axes = axes,
     drawing = drawing,

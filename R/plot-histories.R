@@ -65,42 +65,10 @@ plot.histories <- function(
   invisible(x)
 }
 
-# An internal node from its number or from the tips that it unites; NULL stays NULL.
-find_clade <- function(drawing, clade) {
-  if (is.null(clade)) {
-    return(NULL)
-  }
-  nodes <- find_nodes(drawing$phy, clade, "clade")
-  if (length(nodes) == 0) {
-    refuse("clade", "a node or tip names", clade)
-  }
-  ends <- drawing$first_row + drawing$n_tips
-  holds <- which(
-    drawing$first_row <= min(drawing$first_row[nodes]) &
-      ends >= max(ends[nodes]) &
-      drawing$level <= min(drawing$level[nodes])
-  )
-  found <- holds[which.max(drawing$level[holds])]
-  if (found <= n_tips(drawing$phy)) {
-    refuse("clade", "an internal node, or at least two tips", clade)
-  }
-  found
-}
-
-tip_is_unknown <- function(fit) {
-  allowed <- rowsum(fit$evidence$support, observed_view(fit)$of_state) > 0
-  (colSums(allowed) > 1)[fit$evidence$tip_pattern]
-}
-
-# The state of every node in a set of one history, in ape's order.
-all_states <- function(history) {
-  c(tip_states(unclass(history)), node_states(unclass(history)))
-}
-
 draw_history <- function(drawing, history, colours, clade = NULL, tip_labels = NA) {
   colour <- colours[all_states(history)]
   nodes <- draw_tree(drawing, colour, clade, tip_labels)
-  draw_tip_points(drawing, nodes, replace(colour, which(tip_is_unknown(history$fit)), NA))
+  draw_tip_points(drawing, nodes, replace(colour, which(is.na(reported_states(history$fit))), NA))
   nodes
 }
 

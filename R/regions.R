@@ -166,7 +166,9 @@ draw_scenarios <- function(x, region, drawing, colours) {
     own <- rows[rows$scenario == scenario, ]
     states[own$node] <- match(own$state, fit$states)
     nodes <- draw_tree(drawing, colours[states], own$node[1])
-    draw_tip_points(drawing, nodes, replace(colours[states], which(tip_is_unknown(fit)), NA))
+    draw_tip_points(
+      drawing, nodes, replace(colours[states], which(is.na(reported_states(fit))), NA)
+    )
     graphics::points(
       drawing$x[own$node], drawing$y[own$node], pch = 21, bg = colours[states[own$node]], cex = 1.2,
       xpd = NA

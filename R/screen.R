@@ -49,7 +49,7 @@ screen_traits <- function(
   }
   check_same_tree(phy, fit$phy, "`phy` and the phenotype's fit")
   view <- event_view(fit, present, need_binary = TRUE)
-  if (sum(edge_cells(fit, view, 2:3, summed = TRUE)) < 1e-6) {
+  if (sum(expected_transitions(fit, view)[2:3]) < 1e-6) {
     abort("data", "The phenotype never changes, so nothing can change with it.")
   }
   coded <- code_genotypes(genotypes, phy)
@@ -78,55 +78,6 @@ screen_chunk <- function(cells, input) {
   call_rust_with(rs_screen, input, cells = cells, .label = "Screening genotypes")
 }
 
-# Tips x genotypes of 1 for absent, 2 for present and 0 for unknown, with each column's `name` and
-# whether it is `faulty`.
-code_genotypes <- function(genotypes, phy) {
-  if (is_string(genotypes)) {
-    genotypes <- read_table_file(genotypes)
-  }
-  if (sum(colnames(genotypes) %in% phy$tip.label) > max(1, NCOL(genotypes) / 2 - 1)) {
-    genotypes <- transposed_table(genotypes, phy$tip.label)
-  }
-  table <- split_table(genotypes, phy$tip.label, "genotypes")
-  usable <- vapply(table$columns, is.atomic, NA)
-  rows <- match_tips(phy$tip.label, table$names, table$columns[usable], "genotypes")
-  check_memory(10 * length(rows) * length(usable), "The table of genotypes")
-  cells <- vapply(table$columns, code_genotype, rows, rows, USE.NAMES = FALSE)
-  dim(cells) <- c(length(rows), length(usable))
-  faulty <- is.na(colSums(cells))
-  cells[, faulty] <- 0L
-  list(cells = cells, name = names(table$columns), faulty = faulty)
-}
-
-transposed_table <- function(table, tip_labels) {
-  if (is.data.frame(table)) {
-    table <- as.data.frame(table)
-    names <- if (names(table)[1] %in% tip_labels) rownames(table) else as_text(table[[1]])
-    table <- as.matrix(if (names(table)[1] %in% tip_labels) table else table[-1])
-    rownames(table) <- names
-  }
-  t(table)
-}
-
-# All NA if the column is not binary.
-code_genotype <- function(column, rows) {
-  if (!is.atomic(column)) {
-    return(rep(NA_integer_, length(rows)))
-  }
-  column <- column[rows]
-  if (is.numeric(column) || is.logical(column)) {
-    return(match(column, c(NA, 0, 1)) - 1L)
-  }
-  distinct <- unique(column)
-  text <- tolower(trim(as.character(distinct)))
-  states <- unique(text[!is_unknown(text)])
-  absent <- states %in% absent_names
-  binary <- length(states) < 2 ||
-    (length(states) == 2 && sum(absent) == 1 && !any(grepl("^([2-9]|[0-9]{2})", states)))
-  codes <- c(2L - absent, 0L)[match(text, states, nomatch = length(states) + 1L)]
-  if (binary) codes[match(column, distinct)] else rep(NA_integer_, length(rows))
-}
-
 # `first` is the first column that equals each.
 screen_table <- function(found, coded, first) {
   found$status[coded$faulty] <- "not binary"
@@ -151,62 +102,4 @@ screen_table <- function(found, coded, first) {
     )
   )
   structure(new_table(table), class = c("trait_screen", "data.frame"))
-}
-
-#' @export
-`[.trait_screen` <- function(x, ...) as.data.frame(x)[...]
-
-#' @rdname screen_traits
-#' @export
-summary.trait_screen <- function(object, ...) {
-  object[
-    order(object$p_value, -object$score, na.last = NA),
-    c("genotype", "gains", "losses", "score", "p_value", "fdr")
-  ]
-}
-
-#' @rdname screen_traits
-#' @export
-print.trait_screen <- function(x, ...) {
-  tested <- summary(x)
-  say(
-    counted(nrow(x), "genotype"), ": ", big(nrow(tested)), " tested, ",
-    big(sum(x$status == "invariant")), " invariant. ", big(sum(tested$fdr <= 0.05)),
-    " at a false discovery rate of 5%.\n"
-  )
-  if (nrow(tested) > 0) {
-    print_rows(tested)
-  }
-  invisible(x)
-}
-
-#' @rdname screen_traits
-#' @export
-plot.trait_screen <- function(x, ...) {
-  tested <- summary.trait_screen(x[is.na(x$same_as), ])
-  if (nrow(tested) == 0) {
-    abort("data", "No genotype was tested, so there is nothing to draw.")
-  }
-  former <- graphics::par(mar = c(3.8, 3.8, 2.6, 0.8), mgp = c(2.4, 0.6, 0))
-  on.exit(graphics::par(former))
-  expected <- -log10(stats::ppoints(nrow(tested), 0))
-  seen <- -log10(tested$p_value)
-  found <- tested$fdr <= 0.05
-  graphics::plot(
-    expected, seen, pch = 16, col = ifelse(found, "#D55E00", "grey50"), xlim = c(0, max(expected)),
-    ylim = c(0, max(seen, expected)), xlab = "Expected -log10 p", ylab = "Observed -log10 p",
-    las = 1, bty = "l"
-  )
-  graphics::abline(0, 1, lty = 2)
-  # Labels go down from the strongest, a line apart.
-  named <- utils::head(which(found), 8)
-  step <- graphics::yinch(0.16)
-  heights <- cummin(seen[named] + step * seq_along(named)) - step * seq_along(named)
-  if (length(named) > 0) {
-    left <- 0.7 * min(expected[named])
-    graphics::segments(left, heights, expected[named], seen[named], col = "grey70")
-    graphics::text(left, heights, tested$genotype[named], pos = 2, cex = 0.8, xpd = NA)
-  }
-  draw_heading("Genotypes against the null", "Orange: a false discovery rate of 5% or less")
-  invisible(x)
 }

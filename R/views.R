@@ -19,10 +19,12 @@
 #' head(marginal_states(view_states(fit, "porin")))
 #' @export
 view_states <- function(x, trait = NULL) {
-  fit <- if (inherits(x, "histories")) check_histories(x)$fit else check_fit(x)
+  fit <- fit_of(x)
   fit$view <- trait_view(fit, trait)
   if (inherits(x, "histories")) with_fit(x, fit) else fit
 }
+
+fit_of <- function(x) if (inherits(x, "histories")) check_histories(x)$fit else check_fit(x, "x")
 
 with_fit <- function(histories, fit) {
   structure(replace(unclass(histories), "fit", list(fit)), class = "histories")
@@ -50,7 +52,11 @@ without_view <- function(x) {
   x
 }
 
-shown_states <- function(fit) fit$view$labels %||% fit$states
+shown_view <- function(fit) {
+  fit$view %||% list(labels = fit$states, of_state = seq_along(fit$states))
+}
+
+shown_states <- function(fit) shown_view(fit)$labels
 
 trait_name <- function(fit) {
   paste0(
@@ -72,47 +78,15 @@ in_view <- function(states, fit) {
 
 # Columns of probabilities, summed as the fit's view shows them.
 columns_in_view <- function(probabilities, fit) {
-  if (is.null(fit$view)) probabilities else t(rowsum(t(probabilities), fit$view$of_state))
-}
-
-# Names that say which of two states is the lack of the trait.
-absent_names <- c(
-  "0", "false", "f", "no", "n", "absent", "none", "negative", "neg", "-", "susceptible",
-  "sensitive", "s", "wild type", "wild-type", "wildtype", "wt"
-)
-
-# The view in which events are counted. Where it is `binary`, its groups are absent and present.
-event_view <- function(fit, present = NULL, need_binary = FALSE) {
-  view <- observed_view(fit)
-  labels <- view$labels
-  view$binary <- !is.null(present) || length(labels) <= 2
-  if (!view$binary && need_binary) {
-    abort(
-      "argument", "This needs a trait that is absent or present, but there are ", length(labels),
-      " states: ", listed(labels),
-      ". Name those that count as `present`, or choose one trait with view_states()."
-    )
+  of_state <- shown_view(fit)$of_state
+  if (identical(of_state, seq_len(ncol(probabilities)))) {
+    return(probabilities)
   }
-  if (view$binary) {
-    is_present <- seq_along(labels) %in%
-      find_states(present %||% guess_present(labels), labels, "present", TRUE)
-    view$of_state <- 1L + is_present[view$of_state]
-    named <- function(x, otherwise) if (length(x) > 0) paste(x, collapse = " or ") else otherwise
-    view$labels <- c(named(labels[!is_present], "absent"), named(labels[is_present], "present"))
+  sums <- matrix(0, nrow(probabilities), max(of_state))
+  for (state in seq_along(of_state)) {
+    sums[, of_state[state]] <- sums[, of_state[state]] + probabilities[, state]
   }
-  view
-}
-
-guess_present <- function(labels) {
-  absent <- tolower(labels) %in% absent_names
-  if (sum(absent) == 1 || length(labels) == 1) {
-    return(labels[!absent])
-  }
-  inform(
-    "Taking ", quoted(labels[2]), " as present and ", quoted(labels[1]),
-    " as absent. Set `present` to change that."
-  )
-  labels[2]
+  sums
 }
 
 find_states <- function(states, labels, name, may_be_empty = FALSE) {
@@ -121,4 +95,11 @@ find_states <- function(states, labels, name, may_be_empty = FALSE) {
     refuse(name, paste("among the states", listed(labels, 10)), states)
   }
   found
+}
+
+# The state of each tip as the view shows it, or NA where it is unknown or ambiguous.
+reported_states <- function(fit, view = observed_view(fit)) {
+  allowed <- rowsum(fit$evidence$support, view$of_state) > 0
+  only <- as.integer(rownames(allowed))[max.col(t(allowed), "first")]
+  replace(only, colSums(allowed) != 1, NA)[fit$evidence$tip_pattern]
 }

@@ -69,17 +69,6 @@ run_job <- function(job) {
   job$work(job$piece, job$input)
 }
 
-# Evaluates `code` under a seed of its own, and leaves R's generator as it was.
-with_seed <- function(seed, code) {
-  if (!exists(".Random.seed", globalenv())) {
-    stats::runif(1)
-  }
-  former <- get(".Random.seed", globalenv())
-  on.exit(assign(".Random.seed", former, globalenv()))
-  set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
-  code
-}
-
 #' Repeat work over many items, on any number of machines
 #'
 #' Like [lapply()], but in chunks through the future framework. After `future::plan("multisession")`

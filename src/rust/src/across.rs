@@ -1,10 +1,11 @@
 //! Reconstruction over a sample of trees.
 
-use crate::events::{law_to_r, read_event, read_view};
+use crate::events::read_view;
+use crate::exact_events::{law_to_r, read_event};
 use crate::fields::Fields;
 use crate::fitted::TraitFields;
 use crate::model::{OpenSearch, read_model};
-use crate::output::numbers;
+use crate::output::{numbers, numbers_of};
 use crate::samples::{Labelled, with_sample};
 use crate::session::{Session, respond};
 use extendr_api::prelude::*;
@@ -65,13 +66,7 @@ fn rs_across(input: Robj) -> Robj {
         let sums = with_across(input, session, |across| across.reconstruct(&questions))?;
         let width = 1 + view.n_groups;
         let columns = |sums: &[f64]| {
-            numbers(
-                &wanted
-                    .iter()
-                    .flat_map(|&node| &sums[node * width..][..width])
-                    .copied()
-                    .collect::<Vec<_>>(),
-            )
+            numbers_of(wanted.iter().flat_map(|&node| &sums[node * width..][..width]).copied())
         };
         let laws = |event: usize| {
             List::from_values(sums.trees.iter().map(|tree| law_to_r(&tree.laws[event])))
@@ -80,11 +75,8 @@ fn rs_across(input: Robj) -> Robj {
             log_scale = sums.log_scale,
             with_clade = columns(&sums.with_clade),
             at_ancestor = columns(&sums.at_ancestor),
-            loglik =
-                numbers(&sums.trees.iter().map(|tree| tree.log_likelihood).collect::<Vec<_>>()),
-            parameters = numbers(
-                &sums.trees.iter().flat_map(|tree| tree.parameters.clone()).collect::<Vec<_>>()
-            ),
+            loglik = numbers_of(sums.trees.iter().map(|tree| tree.log_likelihood)),
+            parameters = numbers_of(sums.trees.iter().flat_map(|tree| tree.parameters.clone())),
             converged = sums.trees.iter().map(|tree| tree.converged).collect::<Vec<_>>(),
             has_conflicts = sums.trees.iter().map(|tree| tree.has_conflicts).collect::<Vec<_>>(),
             laws = List::from_values((0..events.len()).map(laws))

@@ -3,7 +3,7 @@
 use crate::events::{TracedFields, read_view};
 use crate::fitted::with_posterior;
 use crate::model::read_model;
-use crate::output::{counts, numbers, texts};
+use crate::output::{counts, numbers_of, texts};
 use crate::session::respond;
 use extendr_api::prelude::*;
 use jointasr_core::Result;
@@ -51,7 +51,7 @@ fn rs_pairs(input: Robj) -> Robj {
             statistic = key(2, 1),
             count = key(3, 0),
             over = key(4, 0),
-            weight = numbers(&tally.values().copied().collect::<Vec<_>>())
+            weight = numbers_of(tally.values().copied())
         ))
     })
 }
@@ -83,7 +83,7 @@ fn rs_screen(input: Robj) -> Robj {
             let of = |outcome: &Outcome| {
                 if let Outcome::Tested(screened) = outcome { value(screened) } else { f64::na() }
             };
-            numbers(&outcomes.iter().map(of).collect::<Vec<_>>())
+            numbers_of(outcomes.iter().map(of))
         };
         let status = |outcome: &Outcome| match outcome {
             Outcome::Invariant => "invariant".to_string(),

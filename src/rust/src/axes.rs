@@ -4,7 +4,8 @@ use crate::fields::Fields;
 use crate::fitted::{Stored, with_posterior};
 use crate::histories::with_set;
 use crate::output::{
-    counts, dist, history_numbers, integers, node_matrix, node_numbers, numbers, state_number,
+    counts, dist, history_numbers, integers, node_matrix, node_numbers, numbers, numbers_of,
+    state_number,
 };
 use crate::session::respond;
 use extendr_api::prelude::*;
@@ -160,8 +161,8 @@ fn rs_regions(input: Robj) -> Robj {
             nodes = integers(&nodes),
             n_nodes = counts(regions.iter().map(|region| region.nodes.len())),
             n_scenarios = counts(regions.iter().map(|region| region.scenarios.len())),
-            doubt = numbers(&regions.iter().map(|region| region.doubt).collect::<Vec<_>>()),
-            log_probability = numbers(&scenarios().map(|scenario| scenario.1).collect::<Vec<_>>()),
+            doubt = numbers_of(regions.iter().map(|region| region.doubt)),
+            log_probability = numbers_of(scenarios().map(|scenario| scenario.1)),
             states = counts(
                 scenarios().flat_map(|scenario| scenario.0.iter().map(|state| state.index() + 1))
             )

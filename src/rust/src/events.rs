@@ -1,13 +1,13 @@
-//! Events in histories, and their exact distributions.
+//! Events in stored histories.
 
 use crate::fields::Fields;
-use crate::fitted::{Stored, Trait, TraitFields, with_posterior};
-use crate::output::{by_column, counts, integers, node_numbers, numbers};
+use crate::fitted::{Stored, Trait, TraitFields};
+use crate::output::{counts, integers, node_numbers, numbers_of};
 use crate::session::{Session, respond};
 use extendr_api::prelude::*;
 use jointasr_core::error::intact;
 use jointasr_core::events::{
-    Call, Classifier, CountLaw, EdgeLaw, NO_STATE, Rules, Tracer, View, count_law, introductions,
+    Classifier, ClusterCounts, NO_STATE, Rules, TipCall, Tracer, View, call_tips, introductions,
     transition_counts,
 };
 use jointasr_core::histories::HistorySet;
@@ -168,36 +168,19 @@ fn rs_clusters(input: Robj) -> Robj {
         let (hosts, rules) = (input.integers("hosts")?, read_rules(input)?);
         let rows = trace(input, session, |_, tracer, set| {
             let hosts = hosts_by_position(tracer.tree(), hosts)?;
-            tracer.map(
-                set,
-                || Classifier::new(tracer.tree(), &hosts, rules),
-                |classifier, states| {
-                    let found = classifier.classify(states);
-                    let sizes = &found.cluster_sizes;
-                    let middle = |at: usize| sizes.get(at / 2).copied().unwrap_or(0);
-                    let twice_median = middle(sizes.len().saturating_sub(1)) + middle(sizes.len());
-                    let (n, isolates) = (sizes.len() as u32, sizes.iter().sum());
-                    [
-                        found.singletons,
-                        found.singleton_isolates,
-                        n,
-                        isolates,
-                        twice_median,
-                        found.revertant_isolates,
-                        found.revertant_clusters,
-                    ]
-                },
-            )
+            let classifier = || Classifier::new(tracer.tree(), &hosts, rules);
+            tracer.map(set, classifier, Classifier::classify)
         })?;
-        let column = |at: usize| counts(rows.iter().map(|row| row[at] as usize));
+        let column =
+            |of: fn(&ClusterCounts) -> u32| counts(rows.iter().map(|row| of(row) as usize));
         Ok(list!(
-            singletons = column(0),
-            singleton_isolates = column(1),
-            clusters = column(2),
-            cluster_isolates = column(3),
-            twice_median = column(4),
-            revertant_isolates = column(5),
-            revertant_clusters = column(6)
+            singletons = column(|row| row.singletons),
+            singleton_isolates = column(|row| row.singleton_isolates),
+            clusters = column(|row| row.clusters),
+            cluster_isolates = column(|row| row.cluster_isolates),
+            median_size = numbers_of(rows.iter().map(|row| row.median_size)),
+            revertant_isolates = column(|row| row.revertant_isolates),
+            revertant_clusters = column(|row| row.revertant_clusters)
         ))
     })
 }
@@ -208,91 +191,17 @@ fn rs_classify_tips(input: Robj) -> Robj {
     respond(input, |input, session| {
         let (hosts, rules) = (input.integers("hosts")?, read_rules(input)?);
         let shown = input.indices("history", input.list("histories")?.length("ends"))?[0];
-        let (calls, keys, shares) = trace(input, session, |traced, tracer, set| {
-            let tree = tracer.tree();
-            let hosts = hosts_by_position(tree, hosts)?;
-            let init = || (Classifier::new(tree, &hosts, rules), vec![0.0; 3 * tree.n_tips()]);
-            let parts = tracer.fold(set, init, |(classifier, shares), history, states| {
-                classifier.classify(states);
-                for &(tip, _, call) in
-                    classifier.members.iter().filter(|member| member.2 != Call::Absent)
-                {
-                    shares[3 * tree.ape[tip].index() + call as usize - Call::Revertant as usize] +=
-                        traced.weights[history];
-                }
-            })?;
-            let (mut classifier, mut shares) = init();
-            parts.iter().for_each(|part| {
-                shares.iter_mut().zip(&part.1).for_each(|(sum, share)| *sum += share)
-            });
-            let (mut calls, mut keys) = (Vec::new(), vec![i32::na(); tree.n_tips()]);
-            tracer.each(set, shown..shown + 1, |_, states| {
-                let plain =
-                    |&tip| if states[tip] == NO_STATE { Call::Unknown } else { Call::Absent };
-                calls = tree.tips_by_number().iter().map(plain).collect();
-                classifier.classify(states);
-            })?;
-            for &(tip, key, call) in
-                classifier.members.iter().filter(|member| member.2 != Call::Absent)
-            {
-                (calls[tree.ape[tip].index()], keys[tree.ape[tip].index()]) =
-                    (call, tree.ape[key].0 as i32);
-            }
-            Ok((calls, keys, by_column(&shares, 3, 0..tree.n_tips())))
+        let tips = trace(input, session, |traced, tracer, set| {
+            let hosts = hosts_by_position(tracer.tree(), hosts)?;
+            call_tips((tracer, set), traced.weights, (&hosts, rules), shown)
         })?;
+        let group = |tip: &TipCall| tip.group.map_or(i32::na(), |node| node.0 as i32);
+        let shares = (0..3).flat_map(|call| tips.iter().map(move |tip| tip.shares[call]));
         Ok(list!(
-            call = counts(calls.iter().map(|&call| call as usize + 1)),
-            group = integers(&keys),
-            shares = numbers(&shares)
+            call = counts(tips.iter().map(|tip| tip.call as usize + 1)),
+            group = integers(&tips.iter().map(group).collect::<Vec<_>>()),
+            shares = numbers_of(shares)
         ))
-    })
-}
-
-/// The `cells` of each edge's table of groups, with edges in the order of their lower nodes.
-#[extendr]
-fn rs_edge_probabilities(input: Robj) -> Robj {
-    respond(input, |input, session| {
-        let view = read_view(input)?;
-        let (cells, summed) =
-            (input.indices("cells", view.n_groups.pow(2))?, input.flag("summed")?);
-        let table = with_posterior(input, session, |posterior| {
-            view.check(&posterior.evidence)?;
-            let (tree, marginals) = (posterior.tree(), posterior.marginals()?);
-            let mut law = EdgeLaw::new(posterior, &view, &marginals);
-            let mut table = vec![0.0; cells.len() * if summed { 1 } else { tree.n_nodes() - 1 }];
-            for edge in tree.edges() {
-                let row = tree.ape[edge].index() - usize::from(!tree.is_tip(edge));
-                let (joint, out) =
-                    (law.of(edge)?, &mut table[if summed { 0 } else { row * cells.len() }..]);
-                out.iter_mut().zip(&cells).for_each(|(out, &cell)| *out += joint[cell]);
-            }
-            Ok(table)
-        })?;
-        Ok(numbers(&table))
-    })
-}
-
-/// Which groups an event is `from` and `to`.
-pub fn read_event(event: &Fields, view: &View) -> Result<(Vec<bool>, Vec<bool>)> {
-    let chosen = |name| -> Result<Vec<bool>> {
-        let groups = event.indices(name, view.n_groups)?;
-        Ok((0..view.n_groups).map(|group| groups.contains(&group)).collect())
-    };
-    Ok((chosen("from")?, chosen("to")?))
-}
-
-pub fn law_to_r(law: &CountLaw) -> List {
-    list!(first = law.first as i32, probability = numbers(&law.probability))
-}
-
-#[extendr]
-fn rs_count_law(input: Robj) -> Robj {
-    respond(input, |input, session| {
-        let view = read_view(input)?;
-        let (from, to) = read_event(input, &view)?;
-        let laws =
-            with_posterior(input, session, |posterior| count_law(posterior, &view, &from, &to))?;
-        Ok(List::from_values(laws.iter().map(law_to_r)))
     })
 }
 
@@ -303,6 +212,4 @@ extendr_module! {
     fn rs_introductions;
     fn rs_clusters;
     fn rs_classify_tips;
-    fn rs_edge_probabilities;
-    fn rs_count_law;
 }

@@ -53,6 +53,11 @@ impl Fields {
         self.typed(name, |value| Some(value.as_str_iter()?.map(String::from).collect()))
     }
 
+    /// Text that stays R's, to be handed back.
+    pub fn labels(&self, name: &str) -> Result<Strings> {
+        self.typed(name, |value| Strings::try_from(value).ok())
+    }
+
     pub fn integers(&self, name: &str) -> Result<&[i32]> {
         self.typed(name, |value| value.as_integer_slice())
     }

@@ -3,25 +3,21 @@
 use crate::fields::Fields;
 use crate::fitted::{Stored, TraitFields, states_by_position, with_posterior};
 use crate::output::{
-    by_column, counts, credible_levels_to_r, history_numbers, integers, node_matrix, numbers,
-    state_number,
+    counts, credible_levels_to_r, history_numbers, integers, node_matrix, numbers, numbers_of,
 };
 use crate::session::{Session, respond};
 use extendr_api::prelude::*;
-use jointasr_core::Result;
 use jointasr_core::error::intact;
 use jointasr_core::histories::{
-    Best, Chain, HistorySet, Sampler, Scored, TipStates, Wanted, best_history, credible_levels,
-    enumerate, sample, score,
+    Best, Chain, HistorySet, Sampler, Scored, Wanted, best_history, credible_levels, enumerate,
+    sample, score,
 };
 use jointasr_core::model::Posterior;
 use jointasr_core::tree::Tree;
+use jointasr_core::{Job, Result};
 
 pub fn store(set: &HistorySet) -> (Raw, Robj) {
-    (
-        Raw::from_bytes(&set.bytes),
-        numbers(&set.ends.iter().map(|&end| end as f64).collect::<Vec<_>>()),
-    )
+    (Raw::from_bytes(&set.bytes), numbers_of(set.ends.iter().map(|&end| end as f64)))
 }
 
 /// Runs `make` on the fit's posterior, and returns the fields that `new_histories()` takes in R.
@@ -121,7 +117,7 @@ fn rs_score(input: Robj) -> Robj {
         make_histories(input, session, |posterior| {
             let best = best_history(posterior)?;
             let set = set_of_rows(posterior, &best, matrix, n)?;
-            let log_probability = score(&Chain::cached(posterior)?, &best, &set)?;
+            let log_probability = score(&Chain::for_histories(posterior, n)?, &best, &set)?;
             Ok((best, Scored { set, log_probability, count: Vec::new() }))
         })
     })
@@ -141,7 +137,7 @@ fn rs_credible_level(input: Robj) -> Robj {
 pub fn with_set<T: Send>(
     input: &Fields,
     session: &Session,
-    work: impl FnOnce(&Tree, &HistorySet, &jointasr_core::Job) -> Result<T> + Send,
+    work: impl FnOnce(&Tree, &HistorySet, &Job) -> Result<T> + Send,
 ) -> Result<T> {
     let histories = input.list("histories")?;
     let fields = TraitFields::new(&histories)?;
@@ -149,67 +145,6 @@ pub fn with_set<T: Send>(
     session.run(|job| {
         let tree = Tree::new(data.edges)?;
         work(&tree, &stored.set(&tree, data.n_states)?, job)
-    })
-}
-
-/// Histories × the internal `nodes` that are asked for, or all.
-#[extendr]
-fn rs_node_states(input: Robj) -> Robj {
-    respond(input, |input, session| {
-        let nodes = input.integers("nodes")?;
-        let matrix = with_set(input, session, |tree, set, job| {
-            let n = set.len();
-            job.reserve(8.0 * n as f64 * nodes.len() as f64, "The matrix of histories")?;
-            let mut matrix = Vec::with_capacity(n * nodes.len());
-            let mut column_start = vec![None; tree.n_inner()];
-            for &number in nodes {
-                let node = tree.find(number)?;
-                intact(!tree.is_tip(node) && column_start[node].is_none(), "list of nodes")?;
-                column_start[node] = Some(matrix.len());
-                matrix.resize(matrix.len() + n, state_number(set.reference[node.index()]));
-            }
-            let mut differences = Vec::new();
-            for history in 0..n {
-                job.check()?;
-                set.differences(history, &mut differences)?;
-                for (node, state) in differences.drain(..) {
-                    column_start[node]
-                        .inspect(|start| matrix[start + history] = state_number(state));
-                }
-            }
-            Ok(matrix)
-        })?;
-        Ok(integers(&matrix))
-    })
-}
-
-/// Histories × tips.
-#[extendr]
-fn rs_tip_states(input: Robj) -> Robj {
-    respond(input, |input, session| {
-        let histories = input.list("histories")?;
-        let fields = TraitFields::new(&histories)?;
-        let (data, stored) = (fields.read()?, Stored::read(&histories)?);
-        let matrix = session.run(|job| {
-            data.with_process(job, |process, evidence, _| {
-                let tree = process.layout.tree;
-                let set = stored.set(tree, data.n_states)?;
-                job.reserve(
-                    16.0 * set.len() as f64 * tree.n_tips() as f64,
-                    "The matrix of tip states",
-                )?;
-                let rows: Vec<Vec<i32>> = set.map(
-                    job,
-                    || TipStates::new(process, &evidence),
-                    |tips, _, history| {
-                        let state = |&tip| state_number(tips.most_probable(tip, &history.states));
-                        tree.tips_by_number().iter().map(state).collect()
-                    },
-                )?;
-                Ok(by_column(&rows.concat(), tree.n_tips(), 0..set.len()))
-            })
-        })?;
-        Ok(integers(&matrix))
     })
 }
 
@@ -250,8 +185,6 @@ extendr_module! {
     fn rs_enumerate;
     fn rs_score;
     fn rs_credible_level;
-    fn rs_node_states;
-    fn rs_tip_states;
     fn rs_frequencies;
     fn rs_subset;
     fn rs_first_equal;

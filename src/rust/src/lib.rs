@@ -5,9 +5,11 @@ mod association;
 mod axes;
 mod ccd;
 mod events;
+mod exact_events;
 mod fields;
 mod fitted;
 mod histories;
+mod lists;
 mod maps;
 mod memory;
 mod model;
@@ -15,6 +17,8 @@ mod output;
 mod rates;
 mod samples;
 mod session;
+mod state_tables;
+mod summary_trees;
 mod trees;
 
 use extendr_api::prelude::*;
@@ -26,11 +30,14 @@ extendr_module! {
     use axes;
     use ccd;
     use events;
+    use exact_events;
     use histories;
     use maps;
     use model;
     use rates;
     use samples;
     use session;
+    use state_tables;
+    use summary_trees;
     use trees;
 }

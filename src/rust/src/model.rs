@@ -108,7 +108,7 @@ fn rs_tips_and_below(input: Robj) -> Robj {
             let below: Vec<f64> =
                 tree.inner().flat_map(|node| posterior.below(node)).copied().collect();
             Ok((
-                by_column(&posterior.tip_marginals()?, n_states, by_number),
+                by_column(&posterior.tip_marginals(&posterior.marginals()?)?, n_states, by_number),
                 node_matrix(tree, &below),
             ))
         })?;

@@ -2,7 +2,7 @@
 
 use crate::memory::prefer_huge_pages;
 use extendr_api::prelude::*;
-use extendr_ffi::SEXPTYPE;
+use extendr_ffi::{INTEGER, REAL, SEXP, SEXPTYPE};
 use jointasr_core::Result;
 use jointasr_core::credible::CredibleLevel;
 use jointasr_core::model::State;
@@ -50,30 +50,28 @@ pub fn node_numbers(tree: &Tree, nodes: impl IntoIterator<Item = Node>) -> Vec<i
 /// An element of R's plain vectors.
 pub trait Element: Copy {
     const TYPE: SEXPTYPE;
-
-    fn of(vector: &mut Robj) -> Option<&mut [Self]>;
+    /// Gives the first element of a vector of this type.
+    const START: unsafe extern "C" fn(SEXP) -> *mut Self;
 }
 
 impl Element for f64 {
     const TYPE: SEXPTYPE = SEXPTYPE::REALSXP;
-
-    fn of(vector: &mut Robj) -> Option<&mut [Self]> {
-        vector.as_real_slice_mut()
-    }
+    const START: unsafe extern "C" fn(SEXP) -> *mut Self = REAL;
 }
 
 impl Element for i32 {
     const TYPE: SEXPTYPE = SEXPTYPE::INTSXP;
-
-    fn of(vector: &mut Robj) -> Option<&mut [Self]> {
-        vector.as_integer_slice_mut()
-    }
+    const START: unsafe extern "C" fn(SEXP) -> *mut Self = INTEGER;
 }
 
 /// A vector of R's, which `fill` must write in full, and what `fill` returns.
 pub fn filled<T: Element, R>(length: usize, fill: impl FnOnce(&mut [T]) -> R) -> (Robj, R) {
-    let mut vector = Robj::alloc_vector(T::TYPE, length);
-    let values = T::of(&mut vector).expect("a vector of its own type");
+    let vector = Robj::alloc_vector(T::TYPE, length);
+    let values = match length {
+        0 => &mut [],
+        // SAFETY: the vector is new, protected, and of this type and length.
+        _ => unsafe { std::slice::from_raw_parts_mut(T::START(vector.get()), length) },
+    };
     prefer_huge_pages(values.as_mut_ptr().cast(), size_of_val(values));
     let outcome = fill(values);
     (vector, outcome)
@@ -82,6 +80,10 @@ pub fn filled<T: Element, R>(length: usize, fill: impl FnOnce(&mut [T]) -> R) ->
 /// Copies in one move; extendr's own conversion goes element by element.
 pub fn numbers(values: &[f64]) -> Robj {
     filled(values.len(), |out| out.copy_from_slice(values)).0
+}
+
+pub fn numbers_of(values: impl IntoIterator<Item = f64>) -> Robj {
+    numbers(&values.into_iter().collect::<Vec<_>>())
 }
 
 pub fn integers(values: &[i32]) -> Robj {

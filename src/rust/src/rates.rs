@@ -4,7 +4,7 @@ use crate::fields::Fields;
 use crate::fitted::{TraitFields, with_posterior};
 use crate::histories::{make_histories, set_of_rows};
 use crate::model::{OpenSearch, read_model};
-use crate::output::{node_matrix, numbers};
+use crate::output::{node_matrix, numbers, numbers_of};
 use crate::session::respond;
 use extendr_api::prelude::*;
 use jointasr_core::Result;
@@ -38,16 +38,10 @@ fn rs_sample_rates(input: Robj) -> Robj {
             })
         })?;
         Ok(list!(
-            parameters = numbers(
-                &chains.iter().flat_map(|chain| chain.parameters.concat()).collect::<Vec<_>>()
-            ),
-            root_priors = numbers(
-                &chains.iter().flat_map(|chain| chain.root_priors.concat()).collect::<Vec<_>>()
-            ),
-            loglik = numbers(
-                &chains.iter().flat_map(|chain| chain.log_likelihoods.clone()).collect::<Vec<_>>()
-            ),
-            acceptance = numbers(&chains.iter().map(|chain| chain.acceptance).collect::<Vec<_>>())
+            parameters = numbers_of(chains.iter().flat_map(|chain| chain.parameters.concat())),
+            root_priors = numbers_of(chains.iter().flat_map(|chain| chain.root_priors.concat())),
+            loglik = numbers_of(chains.iter().flat_map(|chain| chain.log_likelihoods.clone())),
+            acceptance = numbers_of(chains.iter().map(|chain| chain.acceptance))
         ))
     })
 }

@@ -5,28 +5,26 @@ use crate::fitted::edges;
 use crate::output::{counts, integers, numbers, texts};
 use crate::session::{Session, respond};
 use extendr_api::prelude::*;
-use jointasr_core::ccd::{
-    Chunk, Collected, Collector, Kind, NONE, Outline, Reading, Sample, read_files,
-};
+use jointasr_core::ccd::{Chunk, Collected, Collector, NONE, Outline, Reading, Sample, read_files};
 use jointasr_core::error::intact;
 use jointasr_core::tree::{Edges, Tree};
 use jointasr_core::treefile::TreeFile;
-use jointasr_core::{ErrorKind, Result};
+use jointasr_core::{ErrorKind, Job, Result};
 
 /// Keeps alive the lists of a stored sample.
-pub struct SampleFields {
-    pub sample: Fields,
+struct SampleFields {
+    sample: Fields,
     chunks: Vec<(Fields, Vec<Robj>)>,
 }
 
-pub struct StoredSample<'a> {
+struct StoredSample<'a> {
     n_taxa: usize,
     size: &'a [i32],
     chunks: Vec<Chunk<'a>>,
 }
 
 impl SampleFields {
-    pub fn new(input: &Fields, name: &str) -> Result<Self> {
+    fn new(input: &Fields, name: &str) -> Result<Self> {
         let sample = input.list(name)?;
         let with_values = |chunk: Fields| chunk.items("values").map(|values| (chunk, values));
         Ok(Self {
@@ -35,7 +33,7 @@ impl SampleFields {
         })
     }
 
-    pub fn read(&self) -> Result<StoredSample<'_>> {
+    fn read(&self) -> Result<StoredSample<'_>> {
         let mut chunks = Vec::new();
         for (chunk, values) in &self.chunks {
             let values = values
@@ -54,7 +52,7 @@ impl SampleFields {
 }
 
 impl StoredSample<'_> {
-    pub fn sample<'a>(&'a self, job: &'a jointasr_core::Job) -> Result<Sample<'a>> {
+    fn sample<'a>(&'a self, job: &'a Job) -> Result<Sample<'a>> {
         Sample::new(self.n_taxa, self.size, &self.chunks, job)
     }
 }
@@ -70,12 +68,19 @@ pub fn with_sample<T: Send>(
     session.run(|job| work(&stored.sample(job)?))
 }
 
-pub fn kind_named(name: &str) -> Kind {
-    match name {
-        "CCD1" => Kind::Ccd1,
-        "CCD2" => Kind::Ccd2,
-        _ => Kind::Ccd0,
-    }
+/// Runs `work` on the fields `sample` and `other`, which must have the same taxa.
+pub fn with_samples<T: Send>(
+    input: &Fields,
+    session: &Session,
+    work: impl FnOnce(&Sample, &Sample) -> Result<T> + Send,
+) -> Result<T> {
+    let fields = SampleFields::new(input, "other")?;
+    let other = fields.read()?;
+    with_sample(input, session, |sample| {
+        let other = other.sample(sample.job)?;
+        intact(other.n_taxa == sample.n_taxa, "list of taxa")?;
+        work(sample, &other)
+    })
 }
 
 pub fn outline_to_r(outline: &Outline) -> List {

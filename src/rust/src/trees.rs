@@ -34,7 +34,8 @@ fn rs_draw_tree(input: Robj) -> Robj {
             y = numbers(&drawing.y),
             first_row = integers(&drawing.first_row),
             n_tips = integers(&drawing.n_tips),
-            level = integers(&drawing.level)
+            level = integers(&drawing.level),
+            height = integers(&drawing.height)
         ))
     })
 }

@@ -1,7 +1,7 @@
 //! A trait reconstructed on every tree of a sample, and summed by the nodes of a target tree.
 
 use crate::ccd::{Locator, Match, Outline, Sample, StoredTree};
-use crate::events::{CountLaw, View, count_law};
+use crate::events::{CountLaw, Event, View, count_law};
 use crate::model::{Evidence, Layout, Likelihood, Model, Posterior, Search, Workspace, dot, fit};
 use crate::tree::{ApeNode, Edges, Node, Tree};
 use crate::{ErrorKind, Result};
@@ -25,8 +25,7 @@ pub struct Questions<'a> {
     /// Trees over some of the taxa. Each of their nodes stands for the ancestor of its taxa.
     pub targets: &'a [Outline],
     pub view: &'a View,
-    /// For each kind of event, the groups that it is from and to.
-    pub events: &'a [(Vec<bool>, Vec<bool>)],
+    pub events: &'a [Event],
     pub by_likelihood: bool,
 }
 
@@ -127,7 +126,12 @@ impl Across<'_> {
         nodes: &[Node],
     ) -> Result<Vec<f64>> {
         let (k, view) = (posterior.n_states(), questions.view);
-        let marginals = [posterior.marginals()?, posterior.tip_marginals()?].concat();
+        let inner = posterior.marginals()?;
+        let tips = posterior.tip_marginals(&inner)?;
+        let marginal = |node: Node| match node.index().checked_sub(posterior.shape().n_inner()) {
+            Some(tip) => &tips[tip * k..][..k],
+            None => &inner[node.index() * k..][..k],
+        };
         let mut rows = Vec::new();
         for target in questions.targets {
             let mut matches = vec![Match::default(); target.n_nodes()];
@@ -136,8 +140,8 @@ impl Across<'_> {
                 rows.push(f64::from(found.is_exact()));
                 let start = rows.len();
                 rows.resize(start + view.n_groups, 0.0);
-                let own = &marginals[nodes[found.slot()].index() * k..][..k];
-                own.iter()
+                marginal(nodes[found.slot()])
+                    .iter()
                     .zip(&view.of_state)
                     .for_each(|(p, &group)| rows[start + usize::from(group)] += p);
             }
@@ -154,9 +158,8 @@ impl Across<'_> {
                 likelihood.evidence_at(&found.parameters),
                 &found.root_prior,
             )?;
-            let law = |(from, to): &(Vec<bool>, Vec<bool>)| {
-                count_law(&posterior, questions.view, from, to).map(|[events, _]| events)
-            };
+            let law =
+                |event| count_law(&posterior, questions.view, event).map(|[events, _]| events);
             let laws = questions.events.iter().map(law).collect::<Result<_>>()?;
             let rows = self.at_targets(questions, &self.sample.trees[place], &posterior, nodes)?;
             let has_conflicts = !likelihood.layout.conflicts.is_empty();

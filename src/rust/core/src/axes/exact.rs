@@ -49,7 +49,12 @@ impl Condition {
     }
 }
 
-fn describe(posterior: &Posterior, rule: Vec<Condition>, clade: &Range<usize>) -> Result<Axis> {
+fn describe(
+    posterior: &Posterior,
+    rule: Vec<Condition>,
+    clade: &Range<usize>,
+    may_split: bool,
+) -> Result<Axis> {
     let given = posterior.given(|evidence| {
         rule.iter().for_each(|c| evidence.restrict(c.node, |state| c.allows(State::at(state))));
     })?;
@@ -59,7 +64,7 @@ fn describe(posterior: &Posterior, rule: Vec<Condition>, clade: &Range<usize>) -
     let axis = Axis {
         probability: (given.log_total - posterior.log_total).exp(),
         variation: rows.map(|row| (1.0 - dot(row, row)).max(0.0)).sum(),
-        split: best_split(&given, &marginals, clade)?,
+        split: if may_split { best_split(&given, &marginals, clade)? } else { None },
         best: best_history(&given)?,
         marginals,
         rule,
@@ -78,7 +83,7 @@ pub fn exact_axes(
     posterior
         .job()
         .reserve(24.0 * cells * stopping.most_axes as f64, "The marginals of all axes")?;
-    let mut axes = vec![describe(posterior, Vec::new(), &clade)?];
+    let mut axes = vec![describe(posterior, Vec::new(), &clade, stopping.most_axes > 1)?];
     let variation = axes[0].variation;
     while axes.len() < stopping.most_axes {
         let gain = |axis: &Axis| axis.split.map_or(0.0, |split| split.gain * axis.probability);
@@ -89,8 +94,10 @@ pub fn exact_axes(
             break;
         };
         let rule = axes.swap_remove(chosen).rule;
+        let may_split = axes.len() + 2 < stopping.most_axes;
         let half = |holds| {
-            describe(posterior, [&rule[..], &[Condition { node, state, holds }]].concat(), &clade)
+            let rule = [&rule[..], &[Condition { node, state, holds }]].concat();
+            describe(posterior, rule, &clade, may_split)
         };
         axes.extend([true, false].into_par_iter().map(half).collect::<Result<Vec<_>>>()?);
     }

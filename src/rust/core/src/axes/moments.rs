@@ -28,8 +28,11 @@ struct Ragged<T> {
 }
 
 impl<T> Ragged<T> {
-    fn new() -> Self {
-        Self { values: Vec::new(), starts: vec![0] }
+    /// Room that is never used is never paged in, and growing would copy everything.
+    fn with_room(n_lists: usize, n_values: usize) -> Self {
+        let mut starts = Vec::with_capacity(n_lists + 1);
+        starts.push(0);
+        Self { values: Vec::with_capacity(n_values), starts }
     }
 
     fn push(&mut self, list: impl IntoIterator<Item = T>) {
@@ -67,7 +70,8 @@ pub fn best_split(
     clade: &Range<usize>,
 ) -> Result<Option<Split>> {
     let (shape, k) = (posterior.shape(), posterior.n_states());
-    let mut kept: Ragged<(State, f64)> = Ragged::new();
+    let mut kept: Ragged<(State, f64)> =
+        Ragged::with_room(shape.n_inner(), shape.n_inner() * k.min(MOST_STATES));
     let mut likely = Vec::new();
     for row in marginals.chunks_exact(k) {
         likely.extend(
@@ -83,7 +87,8 @@ pub fn best_split(
     let n_cells: usize = shape.inner().map(|node| kept.get(node).len().pow(2)).sum();
     posterior.job().reserve(48.0 * n_cells as f64, "The search for axes")?;
 
-    let (mut moments, mut downward) = (Ragged::new(), Ragged::new());
+    let (mut moments, mut downward) =
+        (Ragged::with_room(shape.n_inner(), n_cells), Ragged::with_room(shape.n_inner(), n_cells));
     let (mut reader, mut row) = (posterior.reader(), vec![0.0; k]);
     for node in shape.inner() {
         posterior.job().check()?;

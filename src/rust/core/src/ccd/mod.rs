@@ -2,6 +2,7 @@
 
 mod annotate;
 mod annotations;
+mod clades;
 mod collect;
 mod compare;
 mod consensus;
@@ -19,9 +20,10 @@ mod sample;
 
 pub use annotate::{ColumnSummary, Locator, Match, NodeSummary, Spread, annotate};
 pub use annotations::Column;
+pub use clades::{Listed, clade_probabilities, compare_frequencies};
 pub use collect::{Chunk, Collected, Collector};
 pub use compare::{HeldOut, Matcher, held_out, tree_log_probabilities};
-pub use consensus::consensus;
+pub use consensus::{greedy_consensus, majority_consensus};
 pub use draw::{best_trees, draw_trees, tree_levels, with_drawn_heights};
 pub use graph::{Graph, Kind, Overview, overview};
 pub use outline::Outline;

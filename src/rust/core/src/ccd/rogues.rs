@@ -29,13 +29,30 @@ fn smaller_by_one(sample: &Sample, graph: &Graph) -> Result<Vec<Vec<(u32, u32)>>
     let (keys, examples) = (sample.keys()?, sample.examples()?);
     let index = KeyIndex::new(graph.clade.iter().map(|&clade| keys[clade as usize]).collect());
     let filter = KeyFilter::new(&index.keys);
+    // A smaller node has lost the least taxon or shares it. On a ladder the few that share it are
+    // far quicker to try than every taxon.
+    let least = sample.by_clade(NONE, |taxon| taxon as u32, u32::min)?;
+    let family = |clade: u32| (least[clade as usize], sample.size[clade as usize]);
+    let mut families: Vec<_> = graph.clade.iter().map(|&clade| family(clade)).zip(0u32..).collect();
+    families.par_sort_unstable();
     let of_node = |(&clade, key): (&u32, &Key)| {
         let without = |&taxon: &i32| {
             let rest = key.minus(index.keys[taxon as usize]);
             Some((taxon as u32, filter.may_hold(rest.1).then(|| index.find(rest))??))
         };
-        let members = sample.members(clade as usize, examples[clade as usize]);
-        sample.job.check().map(|()| members.iter().filter_map(without).collect())
+        sample.job.check()?;
+        let (first, size) = family(clade);
+        let kin = &families[families.partition_point(|own| own.0 < (first, size - 1))..];
+        let kin = &kin[..kin.partition_point(|own| own.0 == (first, size - 1))];
+        if kin.len() >= size as usize {
+            let members = sample.members(clade as usize, examples[clade as usize]);
+            return Ok(members.iter().filter_map(without).collect());
+        }
+        let lacking = |&(_, rest): &(_, u32)| {
+            let taxon = index.find(key.minus(index.keys[rest as usize]))?;
+            ((taxon as usize) < sample.n_taxa).then_some((taxon, rest))
+        };
+        Ok(kin.iter().filter_map(lacking).chain(without(&(first as i32))).collect())
     };
     graph.clade.par_iter().zip(&index.keys).map(of_node).collect()
 }

@@ -1,110 +1,140 @@
 //! The exact distribution of a number of events: the upward pass, over polynomials in the count.
 
 use super::View;
+use super::polynomial::{CountLaw, NEGLIGIBLE};
 use crate::Result;
-use crate::model::Posterior;
+use crate::model::{ClosedEdge, Posterior, Reader, dot};
 use crate::tree::Node;
 
-/// Tails of less probability than this are trimmed.
-const NEGLIGIBLE: f64 = 1e-30;
+/// Under this many states, a sum for each row costs less than sharing one.
+const SHARED_FROM: usize = 5;
 
-/// The probabilities of consecutive counts from `first` on.
-#[derive(Clone, Debug, Default)]
-pub struct CountLaw {
-    pub first: usize,
-    pub probability: Vec<f64>,
+/// Which groups of a view an event is from, and which it is to.
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub from: Vec<bool>,
+    pub to: Vec<bool>,
 }
 
-impl CountLaw {
-    fn certainly_zero() -> Self {
-        Self { first: 0, probability: vec![1.0] }
-    }
+/// The law of the events on an edge and below it, for each state above it.
+struct EdgeCounts<'a> {
+    posterior: &'a Posterior<'a>,
+    view: &'a View,
+    event: &'a Event,
+    reader: Reader<'a>,
+    row: Vec<f64>,
+    /// In closed form, by group: the part of a move's law that ends in it, and the whole law of a
+    /// move that starts from it.
+    ending: Vec<CountLaw>,
+    starting: Vec<CountLaw>,
+    law: CountLaw,
+}
 
-    /// Adds `weight` times the law of `other`'s count plus `shift`.
-    fn add(&mut self, weight: f64, other: &Self, shift: usize) {
-        if weight < NEGLIGIBLE || other.probability.is_empty() {
+impl EdgeCounts<'_> {
+    /// Calls `visit` with each state above that is `wanted`. `below` has a law for each state below.
+    fn each(
+        &mut self,
+        edge: Node,
+        below: &[CountLaw],
+        wanted: impl Iterator<Item = usize>,
+        mut visit: impl FnMut(usize, &CountLaw),
+    ) {
+        let (of_state, likelihoods) = (&self.view.of_state, self.posterior.below(edge));
+        let closed = self.reader.closed_form(edge).filter(|_| below.len() >= SHARED_FROM);
+        let Some(ClosedEdge { stay, mix, frequency }) = closed else {
+            for state in wanted {
+                self.posterior.conditional(&mut self.reader, edge, state, &mut self.row);
+                self.law.clear();
+                let from = usize::from(of_state[state]);
+                for ((&p, rest), &to) in self.row.iter().zip(below).zip(of_state) {
+                    let to = usize::from(to);
+                    let is_event = self.event.from[from] && self.event.to[to] && from != to;
+                    self.law.add(p, rest, is_event.into());
+                }
+                visit(state, &self.law);
+            }
             return;
+        };
+        let arriving = dot(frequency, likelihoods);
+        self.ending.iter_mut().for_each(CountLaw::clear);
+        for (state, rest) in below.iter().enumerate().filter(|_| arriving > 0.0) {
+            let share = frequency[state] * likelihoods[state] / arriving;
+            self.ending[usize::from(of_state[state])].add(share, rest, 0);
         }
-        let start = other.first + shift;
-        if self.probability.is_empty() {
-            self.first = start;
-        } else if start < self.first {
-            self.probability.splice(0..0, std::iter::repeat_n(0.0, self.first - start));
-            self.first = start;
+        self.sum_moves();
+        for state in wanted {
+            let (staying, moving) = (stay * likelihoods[state], mix * arriving);
+            let total = (staying + moving).max(f64::MIN_POSITIVE);
+            self.law.clear();
+            self.law.add(moving / total, &self.starting[usize::from(of_state[state])], 0);
+            self.law.add(staying / total, &below[state], 0);
+            visit(state, &self.law);
         }
-        let offset = start - self.first;
-        self.probability.resize(self.probability.len().max(offset + other.probability.len()), 0.0);
-        self.probability[offset..]
-            .iter_mut()
-            .zip(&other.probability)
-            .for_each(|(sum, p)| *sum += weight * p);
     }
 
-    /// The law of the sum of two independent counts.
-    fn plus(&self, other: &Self) -> Self {
-        let (short, long) = if self.probability.len() < other.probability.len() {
-            (self, other)
-        } else {
-            (other, self)
+    /// Fills `starting`. A move within a group is no event, and taking it back out of one shared sum
+    /// would spoil the tails, so the groups before each and those after it are summed apart.
+    fn sum_moves(&mut self) {
+        let Self { event, ending, starting, law: running, .. } = self;
+        running.clear();
+        ending.iter().for_each(|part| running.add(1.0, part, 0));
+        for (group, law) in starting.iter_mut().enumerate() {
+            law.clear();
+            law.add(1.0, if event.from[group] { &ending[group] } else { running }, 0);
+        }
+        let mut add_passed = |groups: &mut dyn Iterator<Item = usize>| {
+            running.clear();
+            for group in groups {
+                starting[group].add(event.from[group].into(), running, 0);
+                running.add(1.0, &ending[group], event.to[group].into());
+            }
         };
-        let probability = Vec::with_capacity(short.probability.len() + long.probability.len());
-        let mut sum = Self { first: 0, probability };
-        short.probability.iter().enumerate().for_each(|(n, &p)| sum.add(p, long, short.first + n));
-        let kept = |p: &f64| *p >= NEGLIGIBLE;
-        sum.probability.truncate(sum.probability.iter().rposition(kept).map_or(0, |last| last + 1));
-        let leading = sum.probability.iter().position(kept).unwrap_or(0);
-        sum.probability.drain(..leading);
-        sum.first += leading;
-        sum
+        add_passed(&mut (0..ending.len()));
+        add_passed(&mut (0..ending.len()).rev());
     }
 }
 
-/// The laws of the number of changes from a group in `from` to another in `to`, and of that number
-/// plus one if the root is in `to`.
-pub fn count_law(
-    posterior: &Posterior,
-    view: &View,
-    from: &[bool],
-    to: &[bool],
-) -> Result<[CountLaw; 2]> {
+/// The laws of the number of events, and of that number plus one if the root is in a group that
+/// they lead to.
+pub fn count_law(posterior: &Posterior, view: &View, event: &Event) -> Result<[CountLaw; 2]> {
     view.check(&posterior.evidence)?;
     let (tree, k, marginals) = (posterior.tree(), posterior.n_states(), posterior.marginals()?);
-    let group = |state: usize| usize::from(view.of_state[state]);
-    let is_event = |i: usize, j: usize| from[group(i)] && to[group(j)] && group(i) != group(j);
-    let (mut reader, mut row) = (posterior.reader(), vec![0.0; k]);
+    let mut edges = EdgeCounts {
+        posterior,
+        view,
+        event,
+        reader: posterior.reader(),
+        row: vec![0.0; k],
+        ending: vec![CountLaw::default(); view.n_groups],
+        starting: vec![CountLaw::default(); view.n_groups],
+        law: CountLaw::default(),
+    };
     let none = vec![CountLaw::certainly_zero(); k];
-    // For each state of a node, the law of the events below it; empty until a child is done.
+    // For each state of a node, the law of the events below it; empty once its parent has it.
     let mut below: Vec<Vec<CountLaw>> = vec![Vec::new(); tree.n_inner()];
+    let (mut spare, mut sum): (Vec<Vec<CountLaw>>, _) = Default::default();
     posterior.job().begin(tree.n_inner());
     for parent in tree.inner().rev() {
-        let tips = Node::range(tree.tips_of(parent.index()..parent.index() + 1));
-        let mut laws = none.clone();
-        for child in tree.inner_children(parent).chain(tips) {
+        let mut laws = spare.pop().unwrap_or_else(|| none.clone());
+        laws.iter_mut().for_each(CountLaw::reset);
+        let possible = (0..k).filter(|state| marginals[parent.index() * k + state] >= NEGLIGIBLE);
+        for child in tree.inner_children(parent).chain(tree.tip_children(parent)) {
             posterior.job().check()?;
             let own = below.get_mut(child.index()).map(std::mem::take);
-            if !view.counts(tree, &posterior.evidence, child) {
-                continue;
+            if view.counts(tree, &posterior.evidence, child) {
+                edges.each(child, own.as_ref().unwrap_or(&none), possible.clone(), |state, law| {
+                    laws[state].add_count(law, &mut sum)
+                });
             }
-            for (i, law) in laws
-                .iter_mut()
-                .enumerate()
-                .filter(|(i, _)| marginals[parent.index() * k + i] >= NEGLIGIBLE)
-            {
-                posterior.conditional(&mut reader, child, i, &mut row);
-                let mut edge = CountLaw::default();
-                for (j, (&p, rest)) in row.iter().zip(own.as_ref().unwrap_or(&none)).enumerate() {
-                    edge.add(p, rest, is_event(i, j).into());
-                }
-                *law = law.plus(&edge);
-            }
+            spare.extend(own);
         }
         below[parent] = laws;
         posterior.job().advance(1)?;
     }
     let mut totals = [CountLaw::default(), CountLaw::default()];
-    for (state, (&p, law)) in posterior.root.iter().zip(&below[0]).enumerate() {
+    for ((&p, law), &group) in posterior.root.iter().zip(&below[0]).zip(&view.of_state) {
         totals[0].add(p, law, 0);
-        totals[1].add(p, law, to[group(state)].into());
+        totals[1].add(p, law, event.to[usize::from(group)].into());
     }
     Ok(totals)
 }

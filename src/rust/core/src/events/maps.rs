@@ -4,11 +4,12 @@
 //! steps of R, some of which stay put. Given both ends a and b, there are n steps with probability
 //! Poisson(n; μt) Rⁿ[a, b] / P(t)[a, b].
 
+use super::View;
 use crate::Result;
 use crate::histories::Chain;
 use crate::model::{Posterior, Process, Reader, State, dot, greatest};
 use crate::random::{Rng, Seed, draw_index};
-use crate::tree::Node;
+use crate::tree::{Node, Tree};
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -17,6 +18,37 @@ pub struct Map {
     pub states: Vec<State>,
     /// The stretches of each edge on which something changes, from the top down.
     pub stretches: Vec<(Node, State, f64)>,
+}
+
+impl Map {
+    /// Calls `visit` with each edge, the groups that it passes through, and the time in each.
+    pub fn each_path(
+        &self,
+        tree: &Tree,
+        view: &View,
+        mut visit: impl FnMut(Node, &[usize], &[f64]),
+    ) {
+        let group = |state: State| usize::from(view.of_state[state.index()]);
+        let mut stretches = self.stretches.iter().peekable();
+        let (mut groups, mut times) = (Vec::new(), Vec::new());
+        for edge in tree.edges() {
+            groups.clear();
+            times.clear();
+            while let Some(&(_, state, time)) = stretches.next_if(|stretch| stretch.0 == edge) {
+                match times.last_mut() {
+                    Some(last) if groups.last() == Some(&group(state)) => *last += time,
+                    _ => {
+                        groups.push(group(state));
+                        times.push(time);
+                    }
+                }
+            }
+            match groups.len() {
+                0 | 1 => visit(edge, &[group(self.states[edge])], &[tree.length[edge]]),
+                _ => visit(edge, &groups, &times),
+            }
+        }
+    }
 }
 
 pub struct Mapper<'a> {
@@ -68,7 +100,7 @@ impl<'a> Mapper<'a> {
         history: impl Fn(usize) -> Result<Option<Vec<State>>> + Sync,
     ) -> Result<Vec<Map>> {
         let (posterior, tree) = (self.posterior, self.posterior.tree());
-        let chain = Chain::cached(posterior)?;
+        let chain = Chain::for_histories(posterior, n)?;
         posterior.job().begin(n);
         let one = |index: usize| {
             let (rng, mut reader, mut rows) =

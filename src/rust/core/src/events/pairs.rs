@@ -68,7 +68,9 @@ struct Marks {
     by_edge: Vec<u64>,
     /// The number of gains, or of stretches.
     total: u32,
-    stretches: Vec<u64>,
+    /// By stretch, the number of the last comparison that met it; and that of the present one.
+    met_in: Vec<u64>,
+    comparison: u64,
 }
 
 impl Marks {
@@ -95,6 +97,7 @@ impl Marks {
                 _ => 0,
             };
         }
+        self.met_in.resize(self.total as usize + 1, 0);
     }
 
     /// Three counts, and for stretches a fourth.
@@ -107,18 +110,17 @@ impl Marks {
                 (sum(&genotype.gains), sum(&genotype.losses), u32::MAX as usize);
             return [at_gains & low, at_losses >> 32, (at_gains >> 32) + (at_losses & low), 0];
         }
-        self.stretches.clear();
+        self.comparison += 1;
+        self.met_in[0] = self.comparison;
+        let mut n_met = 0;
         let mut visit = |edges: &[Node]| {
             let mut inside = 0;
-            for stretch in
-                edges.iter().map(|&edge| self.by_edge[edge]).filter(|&stretch| stretch > 0)
-            {
-                inside += 1;
-                if let Err(place) = self.stretches.binary_search(&stretch) {
-                    self.stretches.insert(place, stretch);
-                }
+            for stretch in edges.iter().map(|&edge| self.by_edge[edge] as usize) {
+                inside += usize::from(stretch > 0);
+                let last = std::mem::replace(&mut self.met_in[stretch], self.comparison);
+                n_met += usize::from(last != self.comparison);
             }
-            (inside, self.stretches.len())
+            (inside, n_met)
         };
         let ((gains, with_gain), (losses, with_either)) =
             (visit(&genotype.gains), visit(&genotype.losses));
@@ -179,19 +181,20 @@ pub fn tally_pairs(
     axes_and_weights: &[(u32, f64)],
     mut genotypes: Vec<Vec<(Changes, f64)>>,
 ) -> Result<PairTally> {
-    const CHUNK: usize = 256;
+    let chunk = set.len().div_ceil(8).clamp(1, 256);
     genotypes
         .iter_mut()
         .for_each(|histories| histories.sort_by_key(|history| history.0.gains.len()));
     let tree = phenotype.tree();
-    let new_marks = || Marks { by_edge: vec![0; tree.n_nodes()], total: 0, stretches: Vec::new() };
+    let new_marks =
+        || Marks { by_edge: vec![0; tree.n_nodes()], total: 0, met_in: Vec::new(), comparison: 0 };
     let mut tally = PairTally::new();
     phenotype.job().begin(set.len());
-    for start in (0..set.len()).step_by(64 * CHUNK) {
-        let chunks = (start..set.len().min(start + 64 * CHUNK)).into_par_iter().step_by(CHUNK).map(
+    for start in (0..set.len()).step_by(64 * chunk) {
+        let chunks = (start..set.len().min(start + 64 * chunk)).into_par_iter().step_by(chunk).map(
             |first| {
                 let (mut marks, mut sums) = (new_marks(), HashMap::new());
-                phenotype.each(set, first..set.len().min(first + CHUNK), |history, states| {
+                phenotype.each(set, first..set.len().min(first + chunk), |history, states| {
                     marks.set(kind, tree, states);
                     let (axis, own) = axes_and_weights[history];
                     for ([genotype, statistic, count, over], weight) in

@@ -5,8 +5,9 @@
 //! phenotypes are drawn once for all genotypes, and a genotype leaves as soon as enough of them
 //! have matched its score (Besag and Clifford 1991).
 
+use super::edges::EdgeLaw;
 use super::transitions::counted_edges;
-use super::{EdgeLaw, NO_STATE, View};
+use super::{NO_STATE, View};
 use crate::histories::best_history;
 use crate::model::{
     Bounds, Evidence, Layout, Likelihood, Model, Posterior, Search, State, evolve, fit,
@@ -91,9 +92,14 @@ impl Screen<'_> {
         let marginals = posterior.marginals()?;
         let mut law = EdgeLaw::new(posterior, view, &marginals);
         for edge in tree.edges() {
-            let joint = law.of(edge)?;
-            (profile[2 * edge.index()], profile[2 * edge.index() + 1]) =
-                (joint[1] as f32, joint[2] as f32);
+            posterior.job().check()?;
+            if law.load(edge) {
+                let (mut to_absent, mut to_present) = ([0.0; 2], [0.0; 2]);
+                law.add_column(View::ABSENT.into(), &mut to_absent);
+                law.add_column(View::PRESENT.into(), &mut to_present);
+                (profile[2 * edge.index()], profile[2 * edge.index() + 1]) =
+                    (to_present[0] as f32, to_absent[1] as f32);
+            }
         }
         Ok(profile)
     }
@@ -212,8 +218,8 @@ struct Reports<'a> {
     evidence: &'a Evidence<'a>,
     /// Each known tip, by its place among the tips.
     known: Vec<(usize, Node)>,
-    /// The patterns that known tips have.
-    seen: Vec<u32>,
+    /// For each true state, the patterns of known tips that allow it, with their likelihoods.
+    reports: Vec<Vec<(u32, f64)>>,
 }
 
 impl<'a> Reports<'a> {
@@ -224,7 +230,18 @@ impl<'a> Reports<'a> {
         let mut seen: Vec<u32> = known.iter().map(|&(_, tip)| evidence.pattern_of(tip)).collect();
         seen.sort_unstable();
         seen.dedup();
-        Self { evidence, known, seen }
+        let reports_of = |state: usize| {
+            let all = seen.iter().map(|&pattern| (pattern, evidence.pattern(pattern)[state]));
+            let possible: Vec<_> = all.clone().filter(|report| report.1 > 0.0).collect();
+            if !possible.is_empty() {
+                return possible;
+            }
+            // A state that no tip shows is reported as one that is as absent or present.
+            let group = |pattern: u32| view.only_group(evidence.pattern(pattern));
+            let alike = all.min_by_key(|report| group(report.0) != Some(view.of_state[state]));
+            alike.into_iter().collect()
+        };
+        Self { evidence, known, reports: (0..evidence.n_states).map(reports_of).collect() }
     }
 
     fn of(&self, states: &[State], rng: &mut Rng) -> Evidence<'a> {
@@ -232,11 +249,8 @@ impl<'a> Reports<'a> {
         evidence.fixed.clear();
         let patterns = evidence.tip_pattern.to_mut();
         for &(place, tip) in &self.known {
-            let weights = self
-                .seen
-                .iter()
-                .map(|&pattern| self.evidence.pattern(pattern)[states[tip].index()]);
-            patterns[place] = self.seen[draw_index(weights, rng)];
+            let reports = &self.reports[states[tip].index()];
+            patterns[place] = reports[draw_index(reports.iter().map(|report| report.1), rng)].0;
         }
         evidence
     }

@@ -29,6 +29,15 @@ impl<'a> Chain<'a> {
         Self::of(posterior, Source::Live(posterior))
     }
 
+    /// For drawing or scoring `n` histories. A table has k rows a node, which a few do not repay.
+    pub fn for_histories(posterior: &'a Posterior, n: usize) -> Result<Self> {
+        if n < 4 * posterior.n_states() {
+            Ok(Self::live(posterior))
+        } else {
+            Self::cached(posterior)
+        }
+    }
+
     /// For work that reads rows many times.
     pub fn cached(posterior: &'a Posterior) -> Result<Self> {
         const CHUNK: usize = 2048;

@@ -36,7 +36,7 @@ fn draw_log_probabilities(
     n: usize,
     seed: Seed,
 ) -> Result<Vec<f64>> {
-    let chain = Chain::cached(posterior)?;
+    let chain = Chain::for_histories(posterior, n)?;
     let (jumps, scorer) = (Jumps::new(&chain, &best.states), Scorer::new(&chain, best));
     let empty = HistorySet::new(&best.states[..], chain.n_states);
     chain.job.reserve(8.0 * n as f64, "The draws")?;

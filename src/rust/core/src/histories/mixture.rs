@@ -60,7 +60,7 @@ impl Mixture<'_> {
         // Each sum is kept as its greatest log, and the sum relative to that.
         let mut sums = vec![(f64::MIN, 0.0); set.len()];
         let own_scores = |_, posterior: &Posterior| {
-            let chain = Chain::cached(posterior)?;
+            let chain = Chain::for_histories(posterior, set.len())?;
             score(&chain, &Best::stand_in(&chain, &set.reference), set)
         };
         self.each(own_scores, |logs| {

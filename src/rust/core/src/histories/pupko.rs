@@ -1,20 +1,22 @@
 //! Algorithm I of Boyko et al. (2025): Pupko's recursion, with each maximum replaced by a draw.
 //!
-//! The root still takes its best state. The draws do not follow the posterior. O(nodes × k²) a draw.
+//! The root still takes its best state. The draws do not follow the posterior. A draw costs
+//! O(nodes × k²), or in closed form O(nodes × k log k).
 
 use super::Difference;
 use super::best::best_state;
 use crate::Result;
-use crate::model::{Posterior, Reader, Scaling, State};
+use crate::model::{ClosedEdge, Posterior, Reader, Scaling, State};
 use crate::random::{Rng, draw_index};
 use crate::tree::Node;
+use rand::RngExt;
 
 pub struct Pupko<'a> {
     posterior: &'a Posterior<'a>,
     best: &'a [State],
     /// For each internal node, the likelihood of the tips that hang from it.
     from_tips: Vec<f64>,
-    /// P of each internal edge, if they are few enough to keep.
+    /// P of each internal edge, if it has no closed form and they are few enough to keep.
     matrices: Vec<f64>,
 }
 
@@ -42,8 +44,9 @@ impl<'a> Pupko<'a> {
             scaling.absorb(holder, &mut from_tips[holder * k..][..k], evidence.pattern(pattern));
         }
         from_tips.chunks_exact_mut(k).enumerate().for_each(|(node, row)| scaling.finish(node, row));
-        let kept =
-            Some(shape.n_inner() * k * k).filter(|&size| size <= super::chain::MOST_TABULATED);
+        let kept = Some(shape.n_inner() * k * k).filter(|&size| {
+            size <= super::chain::MOST_TABULATED && reader.closed_form(Node::ROOT).is_none()
+        });
         let mut matrices = vec![0.0; kept.unwrap_or(0)];
         for (at, row) in matrices.chunks_exact_mut(k).enumerate() {
             reader.row(Node::at(at / k), at % k, row);
@@ -72,17 +75,24 @@ impl<'a> Pupko<'a> {
             self.posterior.job().check()?;
             let (at, parent) = (node.index(), shape.parent[node].index());
             scaling.finish(at, &mut table[at * k..][..k]);
+            let (below, closed) = (&table[at * k..][..k], reader.closed_form(node));
+            if let Some(edge) = closed {
+                accumulate_moves(edge, below, &mut weights);
+            }
             for (from, message) in message.iter_mut().enumerate() {
-                let row = self
-                    .matrices
-                    .get((at * k + from) * k..(at * k + from + 1) * k)
-                    .unwrap_or_else(|| {
-                        reader.row(node, from, &mut weights);
-                        &weights
-                    });
-                let below = &table[at * k..][..k];
-                let drawn = draw_index(row.iter().zip(below).map(|(p, below)| p * below), rng);
-                (choices[at * k + from], *message) = (State::at(drawn), row[drawn] * below[drawn]);
+                let (drawn, p) = match closed {
+                    Some(edge) => draw_closed(edge, from, below, &weights, rng),
+                    None => {
+                        let kept = self.matrices.get((at * k + from) * k..(at * k + from + 1) * k);
+                        let row = kept.unwrap_or_else(|| {
+                            reader.row(node, from, &mut weights);
+                            &weights
+                        });
+                        let drawn = draw_index(row.iter().zip(below).map(|(p, l)| p * l), rng);
+                        (drawn, row[drawn])
+                    }
+                };
+                (choices[at * k + from], *message) = (State::at(drawn), p * below[drawn]);
             }
             scaling.absorb(parent, &mut table[parent * k..][..k], &message);
         }
@@ -101,4 +111,29 @@ impl<'a> Pupko<'a> {
         }
         Ok(())
     }
+}
+
+/// The running sums of the weights of a move to each state, which are the same from every state.
+#[inline(always)]
+fn accumulate_moves(edge: ClosedEdge, below: &[f64], running: &mut [f64]) {
+    let mut total = 0.0;
+    for ((running, p), below) in running.iter_mut().zip(edge.frequency).zip(below) {
+        total += edge.mix * p * below;
+        *running = total;
+    }
+}
+
+/// A state below the edge, and its entry of P.
+#[inline(always)]
+fn draw_closed(
+    edge: ClosedEdge,
+    from: usize,
+    below: &[f64],
+    running: &[f64],
+    rng: &mut Rng,
+) -> (usize, f64) {
+    let moving = running[running.len() - 1];
+    let target = rng.random::<f64>() * (moving + edge.stay * below[from]);
+    let drawn = if target < moving { running.partition_point(|&sum| sum <= target) } else { from };
+    (drawn, edge.mix * edge.frequency[drawn] + if drawn == from { edge.stay } else { 0.0 })
 }

@@ -29,7 +29,7 @@ pub fn sample(
     n: usize,
     seed: Seed,
 ) -> Result<Scored> {
-    let chain = Chain::cached(posterior)?;
+    let chain = Chain::for_histories(posterior, n)?;
     let draws = Draws { scorer: Scorer::new(&chain, best), best, n, seed };
     match sampler {
         Sampler::Posterior => draws.by_jumps(&chain),

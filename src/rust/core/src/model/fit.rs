@@ -145,7 +145,7 @@ fn prepare(likelihood: &Likelihood, bounds: &[Bounds]) -> (Vec<Coordinate>, Vec<
     if !bounds.iter().any(|bounds| bounds.is_free()) {
         return (Vec::new(), bounds.iter().map(|bounds| bounds.lower).collect());
     }
-    let guess = guess_rates(likelihood, &mut Vec::new());
+    let guess = guess_rates(likelihood);
     let n_tips = likelihood.layout.tree.n_tips() as f64;
     let (mut coordinates, mut first) = (Vec::new(), Vec::new());
     for (p, &bounds) in bounds.iter().enumerate() {

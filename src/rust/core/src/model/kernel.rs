@@ -162,3 +162,11 @@ pub fn normalise(values: &mut [f64]) -> f64 {
     }
     total
 }
+
+/// Replaces an edge's message by the weights u for which `uᵀ P v` is the edge's share of the objective.
+#[inline(always)]
+pub fn divide_out(message: &mut [f64], parent_posterior: &[f64]) {
+    for (value, posterior) in message.iter_mut().zip(parent_posterior) {
+        *value = if *value > 1e-300 { posterior / *value } else { 0.0 };
+    }
+}

@@ -11,13 +11,11 @@ pub struct Guess {
     pub exposure: Vec<f64>,
 }
 
-/// Hartigan's algorithm, O(nodes × states). `scratch` is any buffer.
-pub fn guess_rates(likelihood: &Likelihood, scratch: &mut Vec<f64>) -> Guess {
+/// Hartigan's algorithm, O(nodes × states).
+pub fn guess_rates(likelihood: &Likelihood) -> Guess {
     let (layout, evidence, model) = (likelihood.layout, likelihood.evidence, likelihood.model);
     let (shape, k) = (&*layout.shape, model.n_states);
-    let votes = scratch;
-    votes.clear();
-    votes.resize(shape.n_inner() * k, 0.0);
+    let mut votes = vec![0.0; shape.n_inner() * k];
     for node in shape.edges().rev() {
         let (above, rest) = votes.split_at_mut(node.index().min(shape.n_inner()) * k);
         let own = if shape.is_tip(node) { evidence.tip(node) } else { &rest[..k] };

@@ -1,7 +1,7 @@
 //! The upward and the downward pass: the one place where the likelihood is computed.
 
 use super::Evidence;
-use super::kernel::{Cursor, Kernel, Width};
+use super::kernel::{Cursor, Kernel, Width, divide_out};
 use super::layout::{Layout, Part};
 use super::scaling::Scaling;
 use crate::tree::Node;
@@ -139,14 +139,6 @@ fn up_part<K: Kernel, W: Width>(
     }
     scaling.finish(0, &mut rows[..k]);
     Ok(scaling.exponent)
-}
-
-/// Replaces an edge's message by the weights u for which `uᵀ P v` is the edge's share of the objective.
-#[inline(always)]
-fn divide_out(message: &mut [f64], parent_posterior: &[f64]) {
-    for (value, posterior) in message.iter_mut().zip(parent_posterior) {
-        *value = if *value > 1e-300 { posterior / *value } else { 0.0 };
-    }
 }
 
 #[multiversion(targets("x86_64+avx2"))]

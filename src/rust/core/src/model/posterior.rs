@@ -2,9 +2,8 @@
 
 use super::kernel::{dot, sum};
 use super::passes::{Combine, Learn};
-use super::process::Transitions;
 use super::root::root_total;
-use super::{Evidence, Process, Reader};
+use super::{ClosedEdge, Evidence, Process, Reader};
 use crate::error::intact;
 use crate::tree::{Node, Shape, Tree};
 use crate::{ErrorKind, Job, Result};
@@ -113,18 +112,14 @@ impl<'a> Posterior<'a> {
         Ok(self.descend(Learn::Nothing)?.0)
     }
 
-    /// A row for each tip, in traversal order.
-    pub fn tip_marginals(&self) -> Result<Vec<f64>> {
-        let (k, marginals, mut reader) = (self.n_states(), self.marginals()?, self.reader());
-        let (mut table, mut row) = (vec![0.0; self.shape().n_tips() * k], vec![0.0; k]);
+    /// A row for each tip, in traversal order, from the `marginals` of the internal nodes.
+    pub fn tip_marginals(&self, marginals: &[f64]) -> Result<Vec<f64>> {
+        let (k, mut reader) = (self.n_states(), self.reader());
+        let mut table = vec![0.0; self.shape().n_tips() * k];
         for (tip, out) in self.shape().tips().zip(table.chunks_exact_mut(k)) {
             self.job().check()?;
-            for (from, weight) in
-                marginals[self.shape().parent[tip].index() * k..][..k].iter().enumerate()
-            {
-                self.conditional(&mut reader, tip, from, &mut row);
-                out.iter_mut().zip(&row).for_each(|(out, p)| *out += weight * p);
-            }
+            let above = &marginals[self.shape().parent[tip].index() * k..][..k];
+            reader.marginal(tip, above, self.below(tip), out);
         }
         Ok(table)
     }
@@ -168,7 +163,7 @@ impl<'a> Posterior<'a> {
         row: &mut [f64],
     ) -> f64 {
         let possible = above.iter().enumerate().filter(|&(_, &p)| p > 1e-18);
-        let Transitions::Closed(kernel) = &self.process.transitions else {
+        let Some(ClosedEdge { stay, mix, frequency }) = reader.closed_form(node) else {
             let given = |(from, p): (usize, &f64)| {
                 self.conditional(reader, node, from, row);
                 p * entropy_of(row)
@@ -176,10 +171,10 @@ impl<'a> Posterior<'a> {
             return possible.map(given).sum();
         };
         // The rows of a closed form differ in one entry, so their entropies take O(k) in all.
-        let ((stay, mix), below) = (kernel.decays()[node], self.below(node));
-        let moving = |j: usize| mix * kernel.frequency[j] * below[j];
+        let below = self.below(node);
+        let moving = |j: usize| mix * frequency[j] * below[j];
         row.iter_mut().enumerate().for_each(|(j, term)| *term = surprise(moving(j)));
-        let (all_terms, all_moving) = (sum(row), mix * dot(&kernel.frequency, below));
+        let (all_terms, all_moving) = (sum(row), mix * dot(frequency, below));
         let given = |(i, p): (usize, &f64)| {
             let total = all_moving + stay * below[i];
             let terms = all_terms - row[i] + surprise(moving(i) + stay * below[i]);

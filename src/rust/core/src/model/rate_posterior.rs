@@ -4,6 +4,7 @@
 
 use super::fit::or_impossible;
 use super::kernel::dot;
+use super::parsimony::guess_rates;
 use super::{Bounds, Likelihood, Workspace};
 use crate::Result;
 use crate::random::{Rng, Seed};
@@ -176,6 +177,11 @@ pub fn sample_parameters(
     )?;
     job.begin(n_chains * (n_warm_up + n_draws));
     let free: Vec<usize> = (0..n).filter(|&p| bounds[p].is_free()).collect();
+    // A rate behind m changes is known to about 1 / √m, and a large tree would spend its whole warm-up
+    // on learning that.
+    let exposure = guess_rates(likelihood).exposure;
+    let spread = |&p: &usize| exposure.get(p).map_or(0.5, |time| 4.0 / (fitted[p] * time).sqrt());
+    let scale: Vec<f64> = free.iter().map(|p| spread(p).min(0.5)).collect();
     let run = |chain: usize| {
         let rng = &mut seed.stream(chain);
         let mut walker = Walker {
@@ -184,7 +190,7 @@ pub fn sample_parameters(
             free: &free,
             prior,
             work: Workspace::default(),
-            scale: vec![0.5; free.len()],
+            scale: scale.clone(),
             step: 0.3,
         };
         let start = |&p: &usize| match p < likelihood.model.n_rates {
@@ -194,8 +200,8 @@ pub fn sample_parameters(
             ),
             false => -2.0,
         };
-        let mut place =
-            walker.at(free.iter().map(|p| start(p) + rng.random_range(-0.5..0.5)).collect())?;
+        let scattered = |(p, &scale): (_, &f64)| start(p) + rng.random_range(-scale..=scale);
+        let mut place = walker.at(free.iter().zip(&scale).map(scattered).collect())?;
         walker.warm_up(&mut place, n_warm_up, rng)?;
         let mut chain = ParameterChain {
             parameters: Vec::new(),

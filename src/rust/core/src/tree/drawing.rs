@@ -11,6 +11,8 @@ pub struct Drawing {
     pub n_tips: Vec<i32>,
     /// The number of edges up to the root.
     pub level: Vec<i32>,
+    /// The most edges down to a tip.
+    pub height: Vec<i32>,
 }
 
 impl Drawing {
@@ -25,6 +27,7 @@ impl Drawing {
             first_row: vec![1; n],
             n_tips: vec![1; n],
             level: vec![0; n],
+            height: vec![0; n],
         };
         tree.inner()
             .for_each(|node| drawing.n_tips[own(node)] = tree.tips_below(node).len() as i32);
@@ -48,6 +51,8 @@ impl Drawing {
         }
         tree.tips().for_each(|tip| drawing.y[own(tip)] = drawing.first_row[own(tip)].into());
         for node in tree.edges().rev() {
+            let height = drawing.height[own(node)] + 1;
+            drawing.height[above(node)] = drawing.height[above(node)].max(height);
             let (first, after) = (offset[own(node)], offset[own(node)] + drawing.n_tips[own(node)]);
             let outer_ends = u8::from(first == 0) + u8::from(after == drawing.n_tips[above(node)]);
             drawing.y[above(node)] += 0.5 * f64::from(outer_ends) * drawing.y[own(node)];

@@ -126,6 +126,10 @@ impl Tree {
         self.first_tip[inner.start].index()..self.first_tip[inner.end].index()
     }
 
+    pub fn tip_children(&self, node: Node) -> impl Iterator<Item = Node> + use<> {
+        Node::range(self.tips_of(node.index()..node.index() + 1))
+    }
+
     pub fn tips_below(&self, node: Node) -> Range<usize> {
         self.tips_of(self.clade(node))
     }

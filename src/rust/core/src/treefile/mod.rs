@@ -1,14 +1,16 @@
-//! The one reader of tree files: Newick and NEXUS, plain or gzipped, one tree at a time.
+//! Tree files. The one reader takes Newick and NEXUS, plain or gzipped, one tree at a time.
 
 mod annotation;
 mod newick;
 mod nexus;
 mod phylo;
 mod statements;
+mod write;
 
 pub use annotation::{Value, annotation_values};
 pub use newick::{Newick, NewickNode};
 pub use phylo::{Phylo, read_one_tree};
+pub use write::{AnnotatedTree, Category, NumericAnnotation};
 
 use crate::{Error, ErrorKind, Result};
 use hashbrown::HashMap;
@@ -186,9 +188,14 @@ fn swallowed_tree(text: &[u8], start: usize, format: Format) -> Option<usize> {
     let mut newick = Newick::default();
     breaks.peek()?;
     newick.parse(text, start).err()?;
-    breaks.find(|&offset| {
-        let line = text[offset..].split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii_end();
-        let whole = line.strip_suffix(b";").or((offset + line.len() == text.len()).then_some(line));
-        whole.is_some_and(|line| matches!(nexus::command(line, format), Command::Tree(at) if newick.parse(line, at).is_ok()))
-    })
+    let holds_tree = |&offset: &usize| {
+        let rest = &text[offset..];
+        let line = rest.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii_end();
+        let Some(line) = line.strip_suffix(b";").or((line.len() == rest.len()).then_some(line))
+        else {
+            return false;
+        };
+        matches!(nexus::command(line, format), Command::Tree(at) if newick.parse(line, at).is_ok())
+    };
+    breaks.find(holds_tree)
 }

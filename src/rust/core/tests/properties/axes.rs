@@ -2,7 +2,7 @@ use crate::assert_close;
 use crate::cases::random_tree;
 use crate::naive::{Naive, for_small_cases};
 use jointasr_core::Job;
-use jointasr_core::axes::{Condition, Distances, Stopping, exact_axes, uncertain_regions};
+use jointasr_core::axes::{Condition, Distances, Method, Stopping, exact_axes, uncertain_regions};
 use jointasr_core::histories::HistorySet;
 use jointasr_core::model::State;
 use jointasr_core::random::Seed;
@@ -28,10 +28,12 @@ fn naive_distance(tree: &Tree, a: &[State], b: &[State]) -> f64 {
 
 #[test]
 fn distances_neighbours_and_medoids_match_the_definition() {
-    for seed in 0..40 {
+    for seed in 0..80 {
         let rng = &mut Seed(10).stream(seed);
         let (n_inner, n, k, share) =
             (rng.random_range(1..30), rng.random_range(4..70), 2 + seed % 4, [0.03, 0.3][seed % 2]);
+        // A few trees are deep, with long gaps between the nodes that differ.
+        let (n_inner, n, share) = if seed < 40 { (n_inner, n, share) } else { (2000, 4, 0.003) };
         let tree = random_tree(rng, n_inner, 0.0);
         let mut draw = || {
             (0..n_inner)
@@ -47,11 +49,12 @@ fn distances_neighbours_and_medoids_match_the_definition() {
             .collect();
 
         let job = Job::default();
-        let distances = Distances::new(&tree, &set, &job).unwrap();
+        let method = [Method::Expansion, Method::Decays][seed / 4 % 2];
+        let distances = Distances::by_method(method, &tree, &set, &job).unwrap();
         let mut found = vec![f64::NAN; n * (n - 1) / 2];
         distances.all_pairs(&mut found).unwrap();
         for (&found, &expected) in found.iter().zip((0..n).flat_map(|i| &expected[i][i + 1..])) {
-            assert_close(found, expected, if expected == 0.0 { 0.0 } else { 1e-12 }, seed);
+            assert_close(found, expected, if expected == 0.0 { 0.0 } else { 1e-11 }, seed);
         }
         for (row, nearest) in expected.iter().zip(distances.neighbours(3).unwrap()) {
             let mut sorted = row.clone();

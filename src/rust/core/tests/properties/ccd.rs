@@ -2,8 +2,9 @@ use crate::treefile::mangle;
 use crate::{assert_close, assert_fits};
 use jointasr_core::ccd::{
     Collected, Collector, Graph, Kind, NONE, Outline, Reading, Sample, annotate, best_trees,
-    consensus, draw_trees, entropy_without, held_out, hipstr, most_credible, observed_savings,
-    overview, read_files, tree_levels, tree_log_probabilities, with_drawn_heights,
+    draw_trees, entropy_without, greedy_consensus, held_out, hipstr, majority_consensus,
+    most_credible, observed_savings, overview, read_files, tree_levels, tree_log_probabilities,
+    with_drawn_heights,
 };
 use jointasr_core::random::{Rng, Seed};
 use jointasr_core::treefile::TreeFile;
@@ -267,7 +268,7 @@ fn summary_trees_and_rogues_match_brute_force() {
         let support = |clade: &u32| frequency(trees, |tree| tree.contains(clade));
         let majority: Clades =
             trees.iter().flatten().copied().filter(|clade| support(clade) > 0.5).collect();
-        assert_eq!(clades_of(&consensus(sample, 0.5).unwrap()), majority, "{seed}");
+        assert_eq!(clades_of(&majority_consensus(sample).unwrap()), majority, "{seed}");
         let keeping = best_of(observed().filter(|tree| tree.is_superset(&majority)).collect());
         assert_close(
             credibility(trees, &clades_of(&hipstr(sample, true).unwrap())),
@@ -275,7 +276,7 @@ fn summary_trees_and_rogues_match_brute_force() {
             1e-12,
             seed,
         );
-        let greedy = consensus(sample, 0.0).unwrap();
+        let greedy = greedy_consensus(sample).unwrap();
         let kept = clades_of(&greedy);
         for clade in trees.iter().flatten().filter(|clade| !kept.contains(clade)) {
             assert!(
@@ -467,7 +468,7 @@ fn mangled_samples_give_a_distribution_or_an_error() {
         annotate(
             &sample,
             collected.rooted,
-            &consensus(&sample, 0.0).unwrap(),
+            &greedy_consensus(&sample).unwrap(),
             &is_text,
             true,
             0.95,

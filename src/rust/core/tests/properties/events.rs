@@ -2,8 +2,9 @@ use crate::cases::{Case, random_tree};
 use crate::naive::{Naive, for_small_cases};
 use crate::{assert_close, assert_fits};
 use jointasr_core::events::{
-    Changes, Classifier, ClusterCounts, EdgeLaw, Mapper, NO_STATE, PairKind, PairTally, Rules,
-    Tracer, View, count_law, expected_changes, introductions, tally_pairs, transition_counts,
+    Changes, Classifier, ClusterCounts, Event, Mapper, NO_STATE, PairKind, PairTally, Rules,
+    Tracer, View, count_law, edge_probabilities, expected_changes, expected_transitions,
+    introductions, tally_pairs, transition_counts,
 };
 use jointasr_core::histories::{Sampler, best_history, sample};
 use jointasr_core::model::State;
@@ -19,54 +20,54 @@ fn binary_view(case: &Case) -> View {
     View::new((0..k as u16).map(|state| state % 2).collect(), 2, &reported).unwrap()
 }
 
-/// The probability that an edge is a gain, given a history.
-fn gain_probability(case: &Case, naive: &Naive, view: &View, history: &[State], edge: Node) -> f64 {
-    let from = history[case.tree.parent[edge]].index();
-    if from % 2 == 1 || !view.counts(&case.tree, &case.evidence, edge) {
-        return 0.0;
+/// The distribution of the state below an edge, given a history.
+fn state_below(case: &Case, naive: &Naive, history: &[State], edge: Node) -> Vec<f64> {
+    if let Some(own) = history.get(edge.index()) {
+        return (0..case.k).map(|state| f64::from(state == own.index())).collect();
     }
-    if let Some(state) = history.get(edge.index()) {
-        return f64::from(state.0 % 2);
-    }
-    let weights = naive.transitions[edge][from * case.k..]
-        .iter()
-        .zip(case.evidence.tip(edge))
-        .map(|(p, l)| p * l);
-    weights.clone().skip(1).step_by(2).sum::<f64>() / weights.sum::<f64>()
+    let row = &naive.transitions[edge][history[case.tree.parent[edge]].index() * case.k..];
+    let weights = row.iter().zip(case.evidence.tip(edge)).map(|(p, l)| p * l);
+    weights.clone().map(|weight| weight / weights.clone().sum::<f64>()).collect()
+}
+
+/// The law of a count, after one more event that has this `chance`.
+fn with_one_more(law: &[f64], chance: f64) -> Vec<f64> {
+    let (same, more) = (law.iter().chain(&[0.0]), [0.0].iter().chain(law));
+    same.zip(more).map(|(same, more)| same * (1.0 - chance) + more * chance).collect()
 }
 
 #[test]
 fn exact_and_sampled_events_match_brute_force() {
     for_small_cases(120, |seed, case, naive, posterior| {
-        let (view, marginals) = (binary_view(case), posterior.marginals().unwrap());
+        let view = binary_view(case);
         let n_nodes = case.tree.n_nodes();
         let (mut by_edge, mut gains, mut origins) =
             (vec![0.0; n_nodes], vec![0.0; n_nodes + 1], vec![0.0; n_nodes + 1]);
         for (history, weight) in naive.histories.iter().filter(|history| history.1 > 0.0) {
             let mut law = vec![*weight];
             for edge in case.tree.edges() {
-                let p = gain_probability(case, naive, &view, history, edge);
+                let may_gain = history[case.tree.parent[edge]].0 % 2 == 0
+                    && view.counts(&case.tree, &case.evidence, edge);
+                let present =
+                    state_below(case, naive, history, edge).into_iter().skip(1).step_by(2);
+                let p = if may_gain { present.sum() } else { 0.0 };
                 by_edge[edge] += weight * p;
-                law = (0..=law.len())
-                    .map(|n| {
-                        law.get(n).unwrap_or(&0.0) * (1.0 - p)
-                            + if n > 0 { law[n - 1] * p } else { 0.0 }
-                    })
-                    .collect();
+                law = with_one_more(&law, p);
             }
             for (n, p) in law.iter().enumerate() {
                 gains[n] += p;
                 origins[n + history[0].index() % 2] += p;
             }
         }
-        let mut law = EdgeLaw::new(posterior, &view, &marginals);
-        case.tree
-            .edges()
-            .for_each(|edge| assert_close(law.of(edge).unwrap()[1], by_edge[edge], 1e-11, seed));
-        for (found, expected) in count_law(posterior, &view, &[true, false], &[false, true])
-            .unwrap()
-            .iter()
-            .zip([&gains, &origins])
+        let edges = case.tree.by_number().iter().filter(|&&edge| edge != Node::ROOT);
+        for (found, &edge) in
+            edge_probabilities(posterior, &view, &[(0, 1)]).unwrap().iter().zip(edges)
+        {
+            assert_close(*found, by_edge[edge], 1e-11, seed);
+        }
+        let event = Event { from: vec![true, false], to: vec![false, true] };
+        for (found, expected) in
+            count_law(posterior, &view, &event).unwrap().iter().zip([&gains, &origins])
         {
             let at = |n: usize| {
                 n.checked_sub(found.first)
@@ -99,6 +100,49 @@ fn exact_and_sampled_events_match_brute_force() {
     });
 }
 
+#[test]
+fn events_among_many_groups_and_tip_marginals_match_brute_force() {
+    for_small_cases(150, |seed, case, naive, posterior| {
+        let (rng, k, tree) = (&mut Seed(16).stream(seed), case.k, &case.tree);
+        let n_groups = rng.random_range(2..=k);
+        let of_state = (0..k).map(|_| rng.random_range(0..n_groups) as u16).collect();
+        let view = View::new(of_state, n_groups, &case.evidence.patterns).unwrap();
+        let group = |state: usize| usize::from(view.of_state[state]);
+        let mut some = || (0..n_groups).map(|_| rng.random_bool(0.7)).collect();
+        let event = Event { from: some(), to: some() };
+        let (mut table, mut law) = (vec![0.0; n_groups * n_groups], vec![0.0; tree.n_nodes()]);
+        let mut marginals = vec![0.0; tree.n_nodes() * k];
+        for (history, weight) in naive.histories.iter().filter(|history| history.1 > 0.0) {
+            let mut own = vec![*weight];
+            for edge in tree.edges() {
+                let (from, mut chance) = (group(history[tree.parent[edge]].index()), 0.0);
+                for (state, p) in state_below(case, naive, history, edge).into_iter().enumerate() {
+                    marginals[edge.index() * k + state] += weight * p;
+                    let to = group(state);
+                    if view.counts(tree, &case.evidence, edge) {
+                        table[to * n_groups + from] += weight * p;
+                        chance += p * f64::from(event.from[from] && event.to[to] && from != to);
+                    }
+                }
+                own = with_one_more(&own, chance);
+            }
+            law.iter_mut().zip(own).for_each(|(sum, p)| *sum += p);
+        }
+        let tips = posterior.tip_marginals(&posterior.marginals().unwrap()).unwrap();
+        let [counted, _] = count_law(posterior, &view, &event).unwrap();
+        let counted =
+            [vec![0.0; counted.first], counted.probability, vec![0.0; law.len()]].concat();
+        for (found, expected) in [
+            (expected_transitions(posterior, &view).unwrap(), &table[..]),
+            (tips, &marginals[tree.n_inner() * k..]),
+            (counted, &law),
+        ] {
+            assert!(found.len() >= expected.len());
+            found.iter().zip(expected).for_each(|(&a, &b)| assert_close(a, b, 1e-11, seed));
+        }
+    });
+}
+
 /// The rules as they are stated, one tip at a time.
 fn naive_clusters(tree: &Tree, states: &[u16], hosts: &[u32]) -> ClusterCounts {
     let changes = |node: Node| states[node] != states[tree.parent[node]];
@@ -116,11 +160,13 @@ fn naive_clusters(tree: &Tree, states: &[u16], hosts: &[u32]) -> ClusterCounts {
             groups.entry((key, states[tip])).or_default().push(host);
         }
     }
-    let mut counts = ClusterCounts::default();
+    let (mut counts, mut sizes) = (ClusterCounts::default(), Vec::new());
     for ((key, state), hosts) in groups {
         let size = hosts.len() as u32;
         if state == 1 && hosts.iter().any(|&host| host != hosts[0]) {
-            counts.cluster_sizes.push(size);
+            sizes.extend([size; 2]);
+            (counts.clusters, counts.cluster_isolates) =
+                (counts.clusters + 1, counts.cluster_isolates + size);
         } else if state == 1 {
             (counts.singletons, counts.singleton_isolates) =
                 (counts.singletons + 1, counts.singleton_isolates + size);
@@ -129,7 +175,10 @@ fn naive_clusters(tree: &Tree, states: &[u16], hosts: &[u32]) -> ClusterCounts {
             counts.revertant_clusters += u32::from(size > 1);
         }
     }
-    counts.cluster_sizes.sort_unstable();
+    // With each size twice, the median lies between the two halves.
+    sizes.sort_unstable();
+    let (low, high) = sizes.split_at(sizes.len() / 2);
+    counts.median_size = f64::from(low.last().unwrap_or(&0) + high.first().unwrap_or(&0)) / 2.0;
     counts
 }
 
