@@ -130,8 +130,8 @@ new_axes <- function(
 
 check_axes <- function(x, name = deparse(substitute(x))) {
   check_result(x, "axes", "find_axes()", name)
-  if (length(x$marginals) != length(x$probability) || length(x$cluster) != length(x$histories)) {
-    damaged("list of axes")
-  }
+  check_agree("list of axes", length(x$marginals), length(x$probability), length(x$representative))
+  check_agree("list of axes", length(x$cluster), length(x$histories))
+  check_fit(x$fit)
   x
 }

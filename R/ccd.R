@@ -80,6 +80,10 @@ check_ccd <- function(x, name = deparse(substitute(x))) {
   if (!identical(x$taxa, x$sample$taxa)) {
     damaged("list of taxa")
   }
+  check_agree(
+    "number of trees", x$n_trees, x$sample$n_trees,
+    sum(lengths(lapply(x$sample$chunks, `[[`, "order"))) / length(x$taxa)
+  )
   x
 }
 

@@ -32,6 +32,15 @@ damaged <- function(part) {
   )
 }
 
+# Sizes that must be equal. Rust checks all that it reads; these are what R itself would allocate
+# by.
+check_agree <- function(part, ...) {
+  sizes <- tryCatch(c(...), error = function(error) NULL)
+  if (length(sizes) != ...length() || !isTRUE(all(sizes == sizes[1]))) {
+    damaged(part)
+  }
+}
+
 # Takes a corhmm object wherever a fit is wanted.
 check_fit <- function(fit, name = deparse(substitute(fit))) {
   if (inherits(fit, "corhmm")) {
@@ -41,12 +50,28 @@ check_fit <- function(fit, name = deparse(substitute(fit))) {
     needs_fixed_rates("This")
   }
   check_result(fit, "markov_fit", "fit_markov() or corHMM()", name)
+  check_tree_size(fit$phy)
+  check_agree(
+    "list of states", length(fit$states), length(fit$observed_states) * fit$rate_classes,
+    nrow(fit$Q), nrow(fit$index), nrow(fit$evidence$support), nrow(fit$evidence$likelihood)
+  )
+  check_agree(
+    "list of rates", length(fit$parameters), length(fit$status), length(fit$lower),
+    length(fit$upper), max(fit$index) + length(fit$error_slopes)
+  )
+  fit
+}
+
+check_tree_size <- function(phy) {
+  check_agree("tree", nrow(phy$edge), n_tips(phy) + phy$Nnode - 1)
 }
 
 check_histories <- function(x, name = deparse(substitute(x))) {
   check_result(x, "histories", "compute_joint_unc(), enumerate_histories() or the like", name)
-  if (length(.subset2(x, "weight")) != length(.subset2(x, "ends"))) {
-    damaged("list of weights")
-  }
+  size <- function(field) length(.subset2(x, field))
+  check_agree(
+    "list of histories", size("ends"), size("weight"), size("log_probability"), size("count")
+  )
+  check_tree_size(.subset2(x, "fit")$phy)
   x
 }

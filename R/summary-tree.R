@@ -151,6 +151,7 @@ annotation_tables <- function(phy, found, sample, centre) {
 
 check_summary_tree <- function(x, name = deparse(substitute(x))) {
   check_result(x, "summary_tree", "summary_tree()", name)
+  check_tree_size(x)
   if (!identical(x$nodes$parent, parent_nodes(x))) {
     abort(
       "damaged", "The tree's nodes have changed since it was annotated. Annotate it again with ",
