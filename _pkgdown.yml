@@ -1,7 +1,13 @@
-destination: .build/site
-# Bootstrap 3 builds without a network; 5 downloads its assets.
+# The site builds without a network. Bootstrap 5 would download its assets, and the sidebar and the
+# dates would ask CRAN.
 template:
   bootstrap: 3
+home:
+  sidebar: false
+figures:
+  bg: white
+news:
+  cran_dates: false
 
 reference:
   - title: The whole job

@@ -139,7 +139,7 @@ print.event_distribution <- function(x, ...) {
 #' @rdname edge_probabilities
 #' @export
 plot.event_distribution <- function(x, ...) {
-  former <- graphics::par(mar = c(3.8, 4.2, 2.6, 0.8), mgp = c(2.7, 0.6, 0))
+  former <- graphics::par(mar = c(4.2, 4.4, 2.6, 0.8), mgp = c(3.1, 0.6, 0))
   on.exit(graphics::par(former))
   draw_counts(x$n, x$probability, "Number of changes")
   draw_heading(paste("Changes", attr(x, "change")), "Exact, over all histories")

@@ -52,8 +52,10 @@ plot.summary_tree <- function(
   }
   if (!anyNA(table$height)) {
     ticks <- graphics::axTicks(1)
-    graphics::axis(1, ticks[ticks <= 0], format(-ticks[ticks <= 0], trim = TRUE), cex.axis = 0.8)
-    graphics::mtext("Height", 1, line = 1.6, cex = 0.8 * graphics::par("cex"))
+    graphics::axis(
+      1, ticks[ticks <= 0], format(-ticks[ticks <= 0], trim = TRUE), cex.axis = 0.8, line = 0.25
+    )
+    graphics::mtext("Height", 1, line = 1.8, cex = 0.8 * graphics::par("cex"))
   } else if (!is.null(x$edge.length)) {
     draw_scale()
   }

@@ -84,7 +84,7 @@ check_rate_sample <- function(x) {
   check_result(x, "rate_sample", "sample_rates()", "x")
   check_agree(
     "table of draws", nrow(x$draws), length(x$chain), length(x$loglik),
-    sum(x$chain == 1) * max(x$chain)
+    as.double(sum(x$chain == 1)) * max(x$chain)
   )
   check_agree("table of draws", ncol(x$draws), length(check_fit(x$fit)$parameters))
   x
