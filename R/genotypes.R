@@ -41,6 +41,9 @@ code_genotype <- function(column, rows) {
   }
   distinct <- unique(column)
   text <- tolower(trim(as.character(distinct)))
+  # A table with gaps can come with its zeros and ones written as "0.0" and "1.0".
+  digit <- match(suppressWarnings(as.numeric(text)), 0:1) - 1L
+  text[!is.na(digit)] <- digit[!is.na(digit)]
   states <- unique(text[!is_unknown(text)])
   absent <- states %in% absent_names
   binary <- length(states) < 2 ||

@@ -12,7 +12,7 @@ as_text <- function(x) {
 
 read_table_file <- function(path) {
   cannot_read <- function(cause) abort("file", "Cannot read the table ", quoted(path), ": ", cause)
-  lines <- readLines(check_file(path), encoding = "UTF-8", warn = FALSE)
+  lines <- readLines(check_file(path), encoding = "UTF-8", warn = FALSE, skipNul = TRUE)
   if (!all(validUTF8(lines))) {
     cannot_read("it is not UTF-8 text. Save it as \"CSV UTF-8\".")
   }
@@ -25,7 +25,7 @@ read_table_file <- function(path) {
   table <- withCallingHandlers(
     tryCatch(
       data.table::fread(
-        text = paste(c(lines, ""), collapse = "\n"), header = TRUE, colClasses = "character",
+        text = paste(c(lines, ""), collapse = "\n"), header = FALSE, colClasses = "character",
         encoding = "UTF-8", data.table = FALSE, showProgress = FALSE
       ),
       error = function(error) cannot_read(conditionMessage(error))
@@ -42,7 +42,21 @@ read_table_file <- function(path) {
   if (any(grepl("\"\"", lines, fixed = TRUE))) {
     table[] <- lapply(table, gsub, pattern = "\"\"", replacement = "\"", fixed = TRUE)
   }
-  stats::setNames(table, trimws(names(table)))
+  with_header(table)
+}
+
+# Spreadsheets pad a title to the width of the table, and save empty columns to its right.
+with_header <- function(cells) {
+  is_blank <- function(x) is.na(x) | x == ""
+  top <- as.matrix(utils::head(cells, 100))
+  row <- which.max(rowSums(!is_blank(top[, -1, drop = FALSE])) > 0)
+  header <- trim(top[row, ])
+  columns <- lapply(cells, `[`, -seq_len(row))
+  unnamed <- is_blank(header)
+  names(columns)[!unnamed] <- header[!unnamed]
+  unused <- unnamed
+  unused[unnamed] <- vapply(columns[unnamed], function(x) all(is_blank(x)), NA)
+  new_table(columns[!unused])
 }
 
 is_likelihood_matrix <- function(data, trait) {
@@ -95,6 +109,12 @@ split_columns <- function(columns, row_names, tip_labels, name) {
       if (length(columns) == 1) paste0(": ", quoted(names(columns))), "."
     )
   }
+  if (names(columns)[1] %in% tip_labels && !names(columns)[1] %in% first) {
+    abort(
+      "data", "The header of `", name, "` starts with the tip ", quoted(names(columns)[1]),
+      ". Give the table a header, and every row as many cells as that."
+    )
+  }
   list(names = first, columns = columns[-1], name_column = names(columns)[1])
 }
 
@@ -130,7 +150,7 @@ pick_traits <- function(table, trait) {
       if (anyNA(at)) paste0(" but not ", listed(trait[is.na(at)])),
       ".",
       if ("V2" %in% names(columns)) {
-        " Its first row has empty cells: remove any title above the header."
+        " Its header has empty cells: keep one row of names, above the data."
       }
     )
   }

@@ -18,7 +18,8 @@ test_that("tables as people save them give the clean file's result", {
   variants <- list(
     chartr(",", ";", rows), chartr(",", "\t", rows), replace(rows, 1, "\ufefftip,WARD"),
     c("Isolates of 2024", "", rows), append(rows, c("", "  ", ","), 3), gsub(",", " , ", rows),
-    paste0("\"", sub(",", "\",\"", rows), " \""), paste0(rows, ",")
+    paste0("\"", sub(",", "\",\"", rows), " \""), paste0(rows, ","),
+    c("Isolates,", "of 2024,", ",", rows)
   )
   for (lines in variants) {
     expect_identical(expect_silent(fit_files(saved(lines, "\r\n"))), clean)
@@ -29,7 +30,8 @@ test_that("tables as people save them give the clean file's result", {
 })
 
 test_that("tables that cannot be trusted are refused with the cause", {
-  expect_refusal(fit_files(saved(c("Isolates,", rows))), "data", "title above the header")
+  expect_refusal(fit_files(saved(rows[-1])), "data", "header of `data` starts with the tip \"007\"")
+  expect_refusal(fit_files(saved(c("a,,b", paste0(rows, ",1")))), "data", "one row of names")
   expect_refusal(fit_files(saved(replace(rows, 4, "1e3,ICU,extra"))), "file", "number of cells")
   expect_refusal(fit_files(saved(rows[1])), "file", "a row for each tip")
   for (encoding in c("latin1", "UTF-16")) {
@@ -48,4 +50,26 @@ test_that("trees as programs write them give the clean file's result", {
     expect_identical(fit_files(saved(rows), saved(lines, "\r\n")), clean)
   }
   expect_refusal(fit_files(saved(rows), saved(tree, encoding = "latin1")), "file", "UTF-8")
+})
+
+test_that("every kind of table in R gives the file's result", {
+  table <- utils::read.csv(text = rows, colClasses = "character", encoding = "UTF-8")
+  by_row_name <- data.frame(ward = table$ward, row.names = table$tip)
+  kinds <- list(
+    table, tibble::as_tibble(table), data.table::as.data.table(table), as.matrix(table),
+    by_row_name, as.matrix(by_row_name), as.data.frame(lapply(table, factor))[5:1, ]
+  )
+  for (kind in kinds) {
+    expect_identical(expect_silent(fit_files(kind)), clean)
+  }
+})
+
+test_that("a file of genotypes may have a title, decimals and an empty column", {
+  outbreak <- example_outbreak()
+  genotypes <- outbreak$data[c("isolate", "porin", "plasmid")]
+  screen <- function(genotypes) {
+    withr::with_seed(1, screen_traits(outbreak$phy, outbreak_fit(), genotypes, n_nulls = 50))
+  }
+  lines <- c("Genes,,,", "isolate,porin,plasmid,", do.call(sprintf, c("%s,%.1f,%d,", genotypes)))
+  expect_identical(expect_silent(screen(saved(lines))), screen(genotypes))
 })
