@@ -27,18 +27,18 @@ draw_tree <- function(drawing, colour = "grey35", clade = NULL, tip_labels = NA,
     left + c(0, span / (1 - room)), range(y[tips]) + c(-0.5, 0.5), yaxs = "i"
   )
   colour <- rep_len(colour, length(x))
-  # The commonest colour goes first, so that rare states are not painted over.
   below <- nodes[nodes != clade]
-  kind <- match(colour[below], unique(colour[below]))
-  below <- below[order(-tabulate(kind)[kind])]
   above <- drawing$parent[below]
   width <- max(if (length(tips) > 1500) 0.4 else 0.7, min(2, row_height * 45))
-  graphics::segments(
-    x[above], y[above], x[above], y[below], col = colour[above], lwd = width, lend = "square"
-  )
-  graphics::segments(
-    x[above], y[below], x[below], y[below], col = colour[below], lwd = width, lend = "butt"
-  )
+  by_colour(below, colour[above], function(own, col) {
+    parent <- drawing$parent[own]
+    graphics::segments(x[parent], y[parent], y1 = y[own], col = col, lwd = width, lend = "square")
+  })
+  by_colour(below, colour[below], function(own, col) {
+    graphics::segments(
+      x[drawing$parent[own]], y[own], x[own], col = col, lwd = width, lend = "butt"
+    )
+  })
   if (tip_labels) {
     graphics::text(
       x[tips], y[tips], phy$tip.label[tips], pos = 4, offset = 0.3, cex = cex, xpd = NA
@@ -46,6 +46,18 @@ draw_tree <- function(drawing, colour = "grey35", clade = NULL, tip_labels = NA,
   }
   share_with_ape(drawing)
   invisible(nodes)
+}
+
+# The commonest colour goes first, so that rare states are not painted over. One call for each also
+# spares R looking up a colour for every node.
+by_colour <- function(nodes, colour, draw) {
+  colours <- unique(colour)
+  groups <- split(
+    nodes, structure(match(colour, colours), levels = as.character(colours), class = "factor")
+  )
+  for (i in order(-lengths(groups))) {
+    draw(groups[[i]], colours[i])
+  }
 }
 
 share_with_ape <- function(drawing) {
@@ -61,12 +73,10 @@ share_with_ape <- function(drawing) {
 draw_tip_points <- function(drawing, nodes, colour) {
   tips <- nodes[nodes <= n_tips(drawing$phy) & !is.na(colour[nodes])]
   cex <- max(0.25, min(1, 14 * graphics::par("pin")[2] / length(tips)))
-  kind <- match(colour[tips], unique(colour[tips]))
-  tips <- tips[order(-tabulate(kind)[kind])]
   if (length(tips) <= 2e4) {
-    graphics::points(
-      drawing$x[tips], drawing$y[tips], pch = 16, col = colour[tips], cex = cex, xpd = NA
-    )
+    by_colour(tips, colour[tips], function(own, col) {
+      graphics::points(drawing$x[own], drawing$y[own], pch = 16, col = col, cex = cex, xpd = NA)
+    })
   }
 }
 

@@ -34,8 +34,11 @@ call_rust <- function(binding, ..., .label = "Working", .advice = NULL) {
   }
   session <- list(threads = n_threads(), max_memory = max_memory(), tick = tick)
   reply <- run_binding(binding, list(..., session = session))
-  if (is.null(reply$kind)) {
-    return(reply$value)
+  if (!inherits(reply, "failure")) {
+    # `tick` keeps this frame alive, and R copies a value that a frame still holds to give it a
+    # shape.
+    on.exit(reply <- NULL, add = TRUE)
+    return(reply)
   }
   if (reply$kind == "interrupted") {
     resume_stop(watch$stopped)

@@ -62,6 +62,11 @@ impl Session {
         })
     }
 
+    /// [`Job::reserve`], for a vector of R's that is made before the work starts.
+    pub fn reserve(&self, bytes: f64, what: &str) -> Result<()> {
+        Job::new(self.memory_limit).reserve(bytes, what)
+    }
+
     fn goes_on(&self, job: &Job) -> bool {
         let (done, total) = job.progress();
         let answer = self.tick.call(pairlist!(done as f64, total as f64));
@@ -86,7 +91,7 @@ pub fn respond<T: Into<Robj>>(
         body(&input, &session)
     }));
     let (kind, message) = match outcome {
-        Ok(Ok(value)) => return list!(value = value.into()).into(),
+        Ok(Ok(value)) => return value.into(),
         Ok(Err(error)) => (error.kind.name(), error.message),
         Err(panic) => {
             let cause = panic
@@ -99,7 +104,9 @@ pub fn respond<T: Into<Robj>>(
             )
         }
     };
-    list!(kind = kind, message = message.replace('\0', "")).into()
+    let mut failure: Robj = list!(kind = kind, message = message.replace('\0', "")).into();
+    failure.set_class(["failure"]).expect("a list takes a class");
+    failure
 }
 
 /// The number of threads that this process may use.

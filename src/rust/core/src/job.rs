@@ -55,6 +55,11 @@ impl Job {
         (self.done.load(Relaxed), self.total.load(Relaxed))
     }
 
+    /// How many tasks of this size may run at once: at least one.
+    pub fn room_for(&self, bytes: f64) -> usize {
+        ((self.memory_limit / bytes) as usize).max(1)
+    }
+
     /// Call before any allocation that outgrows the input: a failed allocation aborts the process.
     pub fn reserve(&self, bytes: f64, what: &str) -> Result<()> {
         if bytes <= self.memory_limit {

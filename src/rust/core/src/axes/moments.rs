@@ -8,6 +8,7 @@
 use crate::Result;
 use crate::model::{Posterior, State};
 use crate::tree::Node;
+use multiversion::multiversion;
 use std::ops::Range;
 
 /// A node keeps its most probable states: at most this many, and none less probable than that.
@@ -50,17 +51,60 @@ impl<T> Ragged<T> {
 }
 
 /// Adds `sign × C M Cᵀ` to `out`, where `c` has `n` columns and a row for each of `out`'s.
+#[inline(always)]
 fn add_sandwich(c: &[f64], m: &[f64], n: usize, sign: f64, out: &mut [f64]) {
-    let height = c.len() / n;
-    let mut left = [0.0; MOST_STATES];
-    for (row, out) in c.chunks_exact(n).zip(out.chunks_exact_mut(height)) {
-        for (left, column) in left.iter_mut().zip(m.chunks_exact(n)) {
-            *left = row.iter().zip(column).map(|(a, b)| a * b).sum();
-        }
-        for (out, other) in out.iter_mut().zip(c.chunks_exact(n)) {
-            *out += sign * other.iter().zip(&left).map(|(a, b)| a * b).sum::<f64>();
-        }
+    match n.max(c.len() / n) {
+        2 if c.len() == 4 => sandwich_in::<2>(&c[..4], &m[..4], 2, sign, &mut out[..4]),
+        0..=4 => sandwich_in::<4>(c, m, n, sign, out),
+        _ => add_wide_sandwich(c, m, n, sign, out),
     }
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn add_wide_sandwich(c: &[f64], m: &[f64], n: usize, sign: f64, out: &mut [f64]) {
+    match n.max(c.len() / n) {
+        0..=8 => sandwich_in::<8>(c, m, n, sign, out),
+        _ => sandwich_in::<MOST_STATES>(c, m, n, sign, out),
+    }
+}
+
+/// Rows are padded to `W` values, so that they stay in vector registers.
+#[inline(always)]
+fn sandwich_in<const W: usize>(c: &[f64], m: &[f64], n: usize, sign: f64, out: &mut [f64]) {
+    let combine = |weights: &[f64], rows: &[[f64; W]; W]| {
+        let terms = weights.iter().zip(rows);
+        terms.fold([0.0; W], |sum, (w, row)| std::array::from_fn(|at| sum[at] + w * row[at]))
+    };
+    let (mut transposed, mut product) = ([[0.0; W]; W], [[0.0; W]; W]);
+    for (i, row) in c.chunks_exact(n).enumerate() {
+        transposed.iter_mut().zip(row).for_each(|(column, value)| column[i] = sign * value);
+    }
+    product.iter_mut().zip(m.chunks_exact(n)).for_each(|(out, m)| *out = combine(m, &transposed));
+    for (row, out) in c.chunks_exact(n).zip(out.chunks_exact_mut(c.len() / n)) {
+        out.iter_mut().zip(combine(row, &product)).for_each(|(out, more)| *out += more);
+    }
+}
+
+/// What learning each of a node's states would explain, in O(k²).
+fn gains<'a>(own: &'a [(State, f64)], m: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
+    let n = own.len();
+    let weigh = move |row: &[f64], v: &[f64]| row.iter().zip(v).map(|(a, b)| a * b).sum::<f64>();
+    let form =
+        move |v: &[f64]| m.chunks_exact(n).zip(v).map(|(row, x)| x * weigh(row, v)).sum::<f64>();
+    let p: [f64; MOST_STATES] = std::array::from_fn(|at| own.get(at).map_or(0.0, |state| state.1));
+    let (total, overall) = (p.iter().sum::<f64>(), if n > 0 { form(&p) } else { 0.0 });
+    (0..n).map(move |s| {
+        if p[s] <= 0.5 * total {
+            let expanded =
+                total * (total * m[s * n + s] - 2.0 * weigh(&m[s * n..][..n], &p)) + overall;
+            return expanded * p[s] / (total - p[s]);
+        }
+        // For a state that is nearly certain, those terms would cancel.
+        let mut apart = p.map(|p| -p);
+        apart[s] = 0.0;
+        apart[s] = -apart.iter().sum::<f64>();
+        form(&apart) * p[s] / apart[s]
+    })
 }
 
 /// The best split on a node of `clade`, counting the nodes of `clade` alone.
@@ -137,14 +181,9 @@ pub fn best_split(
     let mut best: Option<Split> = None;
     for node in Node::range(clade.clone()) {
         let own = kept.get(node);
-        for &(state, p) in own {
-            let rest: f64 = own.iter().filter(|other| other.0 != state).map(|other| other.1).sum();
-            upward.clear();
-            upward.extend(own.iter().map(|other| if other.0 == state { rest } else { -other.1 }));
-            let mut gain = [0.0];
-            add_sandwich(&upward, moments.get(node), own.len(), p / rest, &mut gain);
-            if gain[0] > best.map_or(0.0, |best| best.gain) * (1.0 + 1e-7) {
-                best = Some(Split { node, state, gain: gain[0] });
+        for (&(state, _), gain) in own.iter().zip(gains(own, moments.get(node))) {
+            if gain > best.map_or(0.0, |best| best.gain) * (1.0 + 1e-7) {
+                best = Some(Split { node, state, gain });
             }
         }
     }

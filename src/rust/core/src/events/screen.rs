@@ -162,6 +162,8 @@ impl Screen<'_> {
             screened.profile.iter().map(|&(at, p)| p * observed[at as usize]).sum::<f32>()
         };
         self.phenotype.job().begin(self.most_nulls);
+        let batch_bytes = 2 * self.phenotype.tree().n_nodes() * size_of::<[f32; LANES]>();
+        let at_once = self.phenotype.job().room_for(batch_bytes as f64).min(self.most_nulls);
         let mut drawn = 0;
         while drawn < self.most_nulls && !live.is_empty() {
             // Rounds do not depend on the genotypes, so neither does any one's p-value on the others.
@@ -179,6 +181,7 @@ impl Screen<'_> {
             let matches = (drawn..end)
                 .into_par_iter()
                 .step_by(LANES)
+                .with_min_len((end - drawn).div_ceil(LANES * at_once))
                 .map(batch)
                 .try_reduce(|| vec![0; targets.len()], add)?;
             for (screened, matches) in live.iter_mut().zip(matches) {
