@@ -4,6 +4,7 @@ mod clusters;
 mod count_law;
 mod edges;
 mod maps;
+mod overlap;
 mod pairs;
 mod polynomial;
 mod screen;

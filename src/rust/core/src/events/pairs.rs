@@ -1,5 +1,6 @@
 //! Phenotype against genotype, over every pair of their histories. Only distributions are kept.
 
+use super::overlap::{ChangeIndex, Overlap};
 use super::transitions::counted_edges;
 use super::{Tracer, View};
 use crate::Result;
@@ -59,82 +60,13 @@ impl Histogram {
     }
 }
 
-const GAIN: u64 = 1;
-const LOSS: u64 = 1 << 32;
-
-/// One phenotype history, laid out so that a genotype history is compared by looking up its edges.
-struct Marks {
-    /// By edge: [`GAIN`] or [`LOSS`]; or the number of its stretch, from one; or zero.
-    by_edge: Vec<u64>,
-    /// The number of gains, or of stretches.
-    total: u32,
-    /// By stretch, the number of the last comparison that met it; and that of the present one.
-    met_in: Vec<u64>,
-    comparison: u64,
-}
-
-impl Marks {
-    fn set(&mut self, kind: PairKind, tree: &Tree, states: &[u16]) {
-        self.by_edge.fill(0);
-        self.total = 0;
-        // The stretch that starts at a node is numbered when its first edge is met.
-        let mut started: HashMap<Node, u64> = HashMap::new();
-        for (node, from, to) in
-            counted_edges(tree, states).filter(|edge| edge.1 | edge.2 == View::PRESENT)
-        {
-            let parent = tree.parent[node];
-            self.by_edge[node] = match (kind, from == to) {
-                (PairKind::Synchronous, false) if to == View::PRESENT => {
-                    self.total += 1;
-                    GAIN
-                }
-                (PairKind::Synchronous, false) => LOSS,
-                (PairKind::Downstream, true) if self.by_edge[parent] > 0 => self.by_edge[parent],
-                (PairKind::Downstream, true) => *started.entry(parent).or_insert_with(|| {
-                    self.total += 1;
-                    self.total.into()
-                }),
-                _ => 0,
-            };
-        }
-        self.met_in.resize(self.total as usize + 1, 0);
-    }
-
-    /// Three counts, and for stretches a fourth.
-    #[inline(always)]
-    fn compare(&mut self, kind: PairKind, genotype: &Changes) -> [usize; 4] {
-        if kind == PairKind::Synchronous {
-            let sum =
-                |edges: &[Node]| edges.iter().map(|&edge| self.by_edge[edge]).sum::<u64>() as usize;
-            let (at_gains, at_losses, low) =
-                (sum(&genotype.gains), sum(&genotype.losses), u32::MAX as usize);
-            return [at_gains & low, at_losses >> 32, (at_gains >> 32) + (at_losses & low), 0];
-        }
-        self.comparison += 1;
-        self.met_in[0] = self.comparison;
-        let mut n_met = 0;
-        let mut visit = |edges: &[Node]| {
-            let mut inside = 0;
-            for stretch in edges.iter().map(|&edge| self.by_edge[edge] as usize) {
-                inside += usize::from(stretch > 0);
-                let last = std::mem::replace(&mut self.met_in[stretch], self.comparison);
-                n_met += usize::from(last != self.comparison);
-            }
-            (inside, n_met)
-        };
-        let ((gains, with_gain), (losses, with_either)) =
-            (visit(&genotype.gains), visit(&genotype.losses));
-        [gains, losses, with_gain, with_either]
-    }
-}
-
 /// What one phenotype history adds to the tally, before its own weight.
 fn compare_all(
     kind: PairKind,
-    marks: &mut Marks,
+    overlap: &Overlap,
     genotypes: &[Vec<(Changes, f64)>],
 ) -> Vec<([u32; 4], f64)> {
-    let mut entries = Vec::new();
+    let (mut entries, mut shared) = (Vec::new(), overlap.counts.iter());
     let (mut counts, mut by_gains) = (vec![Histogram::default(); 4], Histogram::default());
     for (genotype, histories) in (0..).zip(genotypes) {
         let mut emit = |statistic, histogram: &Histogram, over| {
@@ -147,8 +79,8 @@ fn compare_all(
         counts.iter_mut().for_each(|histogram| histogram.0.clear());
         for alike in histories.chunk_by(|a, b| a.0.gains.len() == b.0.gains.len()) {
             by_gains.0.clear();
-            for (changes, weight) in alike {
-                let [first, second, third, fourth] = marks.compare(kind, changes);
+            for ((_, weight), own) in alike.iter().zip(&mut shared) {
+                let [first, second, third, fourth] = own.map(|count| count as usize);
                 by_gains.add(first, *weight);
                 counts[1].add(second, *weight);
                 counts[2].add(third, *weight);
@@ -162,9 +94,9 @@ fn compare_all(
             }
         }
         let statistics: &[(u32, usize, u32)] = match kind {
-            PairKind::Synchronous => &[(0, 0, 1), (1, 1, 1), (2, 2, 1), (4, 0, marks.total)],
+            PairKind::Synchronous => &[(0, 0, 1), (1, 1, 1), (2, 2, 1), (4, 0, overlap.total)],
             PairKind::Downstream => {
-                &[(0, 0, 1), (1, 1, 1), (2, 2, marks.total), (3, 3, marks.total)]
+                &[(0, 0, 1), (1, 1, 1), (2, 2, overlap.total), (3, 3, overlap.total)]
             }
         };
         statistics
@@ -186,19 +118,18 @@ pub fn tally_pairs(
         .iter_mut()
         .for_each(|histories| histories.sort_by_key(|history| history.0.gains.len()));
     let tree = phenotype.tree();
-    let new_marks =
-        || Marks { by_edge: vec![0; tree.n_nodes()], total: 0, met_in: Vec::new(), comparison: 0 };
+    let index = ChangeIndex::new(tree.n_nodes(), genotypes.iter().flatten().map(|own| &own.0));
     let mut tally = PairTally::new();
     phenotype.job().begin(set.len());
     for start in (0..set.len()).step_by(64 * chunk) {
         let chunks = (start..set.len().min(start + 64 * chunk)).into_par_iter().step_by(chunk).map(
             |first| {
-                let (mut marks, mut sums) = (new_marks(), HashMap::new());
+                let (mut overlap, mut sums) = (Overlap::new(&index), HashMap::new());
                 phenotype.each(set, first..set.len().min(first + chunk), |history, states| {
-                    marks.set(kind, tree, states);
+                    overlap.count(kind, tree, states);
                     let (axis, own) = axes_and_weights[history];
                     for ([genotype, statistic, count, over], weight) in
-                        compare_all(kind, &mut marks, &genotypes)
+                        compare_all(kind, &overlap, &genotypes)
                     {
                         *sums.entry([genotype, axis, statistic, count, over]).or_insert(0.0) +=
                             own * weight;
