@@ -24,6 +24,7 @@
 stochastic_maps <- function(fit, n = 1, given = NULL) {
   fit <- check_fit(fit)
   n <- check_count(n)
+  check_memory(16 * as.double(n) * nrow(fit$phy$edge), "The maps")
   histories <- if (inherits(given, "histories")) {
     as_histories(without_view(given), without_view(fit))
   }

@@ -64,8 +64,8 @@ credible_level.ccd <- function(x, trees, n_exact = 1000, n_draws = 1e4, ...) {
   check_no_dots(...)
   new_levels(call_rust(
     rs_tree_levels, log_probability = tree_probability(x, trees), sample = x$sample,
-    model = x$model, n_exact = check_count(n_exact), n_draws = check_count(n_draws, upper = 1e8),
-    seed = draw_seed(), .label = "Ranking trees"
+    model = x$model, n_exact = check_count(n_exact, upper = 1e7),
+    n_draws = check_count(n_draws, upper = 1e8), seed = draw_seed(), .label = "Ranking trees"
   ))
 }
 

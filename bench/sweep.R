@@ -12,7 +12,7 @@ from_environment <- function(name, default) {
   if (nzchar(Sys.getenv(name))) strsplit(Sys.getenv(name), ",")[[1]] else default
 }
 
-limit <- 20
+limit <- 60
 clock <- new.env()
 now <- function() as.numeric(Sys.time())
 
@@ -107,6 +107,7 @@ report_setting <- function(name, table) {
   show("Over 20 times a tenth of the tips:", noticed[which(noticed$growth > 20), ], "growth")
   is_glue <- noticed$in_r > noticed$seconds / 2 & !startsWith(noticed$call, "plot")
   show("Mostly in R:", noticed[is_glue, ], c("seconds", "in_r"))
+  show("The slowest refusal:", utils::head(largest[largest$outcome == "refused", ], 1), "seconds")
   show("Failed:", table[startsWith(table$outcome, "failed"), ], c("n", "outcome"))
 }
 

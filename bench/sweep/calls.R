@@ -20,7 +20,7 @@ sweep_calls <- alist(
   downstream_events(drawn, drawn, present = "1", genotype_present = "2"),
   screen = screen_traits(phy, fit, genotypes, present = "1", n_nulls = 32),
   correlation = test_correlation(phy, genotypes, model = "ER", n_starts = 1), stochastic_maps(fit),
-  expected_changes(fit), rates = sample_rates(fit, 16, n_chains = 2, n_warm_up = 20),
+  expected_changes(fit), rates = sample_rates(fit, 16, n_chains = 2, n_warm_up = 60),
   compute_joint_unc(rates, 16, 16), corhmm = as_corhmm(fit), best_history(corhmm),
   as_phyloamr(best, present = "1"), trees = ccd(sample, burnin = 0), ccd(trees, "CCD2"),
   tree = summary_tree(trees, "majority"), summary_tree(trees), summary_tree(trees, "hipstr"),

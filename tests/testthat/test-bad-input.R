@@ -94,3 +94,18 @@ test_that("an edited object gives an error, not a crash", {
     expect_error(as.matrix(edited), class = "jointasr_error_damaged")
   }
 })
+
+test_that("work past the memory limit is refused", {
+  fit <- outbreak_fit("ward")
+  drawn <- withr::with_seed(1, compute_joint_unc(fit))
+  trees <- ccd(system.file("extdata", "outbreak.trees.gz", package = "jointasr"))
+  withr::local_options(jointasr.max_memory = 1e6)
+  too_large <- alist(
+    stochastic_maps(fit, 1e9, drawn), simulate(fit, 1e9), drawn[rep(1:100, 1e4)],
+    enumerate_histories(fit, n = 1e9, max_histories = 2e9), history_distances(drawn),
+    uncertain_regions(fit, 1e-12, 1e6), sample_trees(trees, 1e9), sample_rates(fit, 1e9)
+  )
+  for (call in too_large) {
+    expect_refusal(eval(call), "limit", "jointasr.max_memory")
+  }
+})

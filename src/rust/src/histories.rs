@@ -164,7 +164,10 @@ fn rs_frequencies(input: Robj) -> Robj {
 fn rs_subset(input: Robj) -> Robj {
     respond(input, |input, session| {
         let rows = input.indices("rows", input.list("histories")?.length("ends"))?;
-        let (bytes, ends) = store(&with_set(input, session, |_, set, _| Ok(set.subset(rows)))?);
+        let (bytes, ends) = store(&with_set(input, session, |_, set, job| {
+            let bytes: usize = rows.iter().map(|&row| set.encoded(row).len()).sum();
+            job.reserve(2.0 * bytes as f64, "The histories").map(|()| set.subset(rows))
+        })?);
         Ok(list!(store = bytes, ends = ends))
     })
 }

@@ -33,6 +33,9 @@ pub fn uncertain_regions(
         members[region].0.push(node);
         members[region].1.push(parent);
     }
+    let cells = |size: f64| (size + 2.0) * (k as f64).powf(size).min(n_scenarios as f64);
+    let n_cells: f64 = members.iter().map(|region| cells(region.0.len() as f64)).sum();
+    posterior.job().reserve(48.0 * n_cells, "The scenarios")?;
     posterior.job().begin(members.len());
     let solve = |(nodes, parents): (Vec<Node>, Vec<Node>)| {
         let scenarios = best_scenarios(
@@ -60,7 +63,7 @@ fn best_scenarios(
     n: usize,
 ) -> Result<Vec<(Vec<State>, f64)>> {
     let (k, job) = (posterior.n_states(), posterior.job());
-    job.reserve((nodes.len() * (8 * k * k + 8 * n)) as f64, "The scenarios of a region")?;
+    job.reserve((nodes.len() * 8 * k * k) as f64, "The transitions of a region")?;
     let mut table = vec![0.0; nodes.len() * k * k];
     // The log probability of the best way to go on below each node, for each of its states.
     let mut onward = vec![0.0; nodes.len() * k];

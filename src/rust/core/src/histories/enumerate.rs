@@ -35,13 +35,13 @@ pub fn least_regrets(
     loop {
         let before = found.len();
         found.clear();
-        walk.run(reach, |_, regret, reach| {
+        walk.run(reach, |walk, regret, reach| {
             found.push(regret);
             if found.len() > keep + keep / 4 {
                 *reach = *found.select_nth_unstable_by(keep - 1, f64::total_cmp).1 - TIE;
                 found.truncate(keep);
             }
-            Ok(())
+            walk.job().reserve(16.0 * found.len() as f64, "The search for histories")
         })?;
         if found.len() >= keep || reach >= budget || enough(&found) {
             found.sort_unstable_by(f64::total_cmp);
@@ -98,6 +98,9 @@ pub fn enumerate(maximising: &Chain, best: &Best, wanted: Wanted, limit: usize) 
         Wanted::Within(delta) => delta.min(EVERYTHING),
         Wanted::Mass(mass) => regret_for_mass(&mut walk, best, mass, limit)?,
         Wanted::Top(n) | Wanted::First(n) => {
+            // There are at least as many histories as the best one's probability implies.
+            let surely = (n.min(limit) as f64).min((-best.log_probability).exp());
+            maximising.job.reserve(64.0 * surely, "The histories")?;
             let regrets = least_regrets(&mut walk, n.clamp(1, limit + 1), EVERYTHING, |_| false)?;
             regrets[regrets.len() - 1]
         }

@@ -8,9 +8,9 @@ use super::best::best_state;
 use super::chain::Rows;
 use super::min_tree::MinTree;
 use super::{Chain, Difference};
-use crate::Result;
 use crate::model::{State, greatest};
 use crate::tree::Node;
+use crate::{Job, Result};
 
 pub struct Walk<'a> {
     chain: &'a Chain<'a>,
@@ -61,6 +61,10 @@ impl<'a> Walk<'a> {
             former_states,
             former_regrets,
         }
+    }
+
+    pub fn job(&self) -> &Job {
+        self.chain.job
     }
 
     /// `visit` gets each history's regret, and may lower the finite `budget`; a negative one ends the walk.

@@ -1,0 +1,4 @@
+mod distributions;
+mod files;
+mod summaries;
+mod topologies;
