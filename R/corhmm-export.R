@@ -27,7 +27,11 @@ joined_states <- function(fit, values) {
   if (any(support != 0 & support != 1)) {
     abort("data", "corHMM's objects cannot hold a matrix of tip likelihoods.")
   }
-  apply(support > 0, 2, function(allowed) paste(unique(values[allowed]), collapse = "&"))
+  joined_alternatives(support, values)
+}
+
+joined_alternatives <- function(allows, values = seq_len(nrow(allows))) {
+  apply(allows > 0, 2, function(allowed) paste(unique(values[allowed]), collapse = "&"))
 }
 
 # Factors keep our order of states when corHMM reads them again.

@@ -1,5 +1,7 @@
 # A corhmm object as a markov_fit at the same rates, without corHMM.
 
+corhmm_model <- "corHMM's rates"
+
 fit_from_corhmm <- function(res) {
   needed <- c("phy", "solution", "data.legend", "rate.cat")
   absent <- if (is.list(res)) needed[vapply(res[needed], is.null, NA)] else needed
@@ -19,7 +21,7 @@ fit_from_corhmm <- function(res) {
   if (any(fog > 0)) {
     problem <- add_fog(problem, fog[seq_along(observed$states)])
   }
-  problem$model <- "corHMM's rates"
+  problem$model <- corhmm_model
   solve_problem(problem)
 }
 

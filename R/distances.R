@@ -5,8 +5,10 @@
 #' where at most one node differs, and it does not obey the triangle inequality.
 #'
 #' `history_distances()` gives all pairs at once, and is hundreds of times faster than
-#' `phylo_aware_dist_local()` through `proxy::dist()`. Its cost is the number of pairs times the
-#' square of the nodes at which a history differs from the best; past 1e13 it refuses.
+#' `phylo_aware_dist_local()` through `proxy::dist()`. A pair costs the square of the nodes at which
+#' a history differs from the best. Where those are thousands it costs only their number, by a
+#' series that is right to 1e-11. Past 1e13 operations in all, about a quarter of an hour, it
+#' refuses.
 #'
 #' @param x A [histories] object.
 #' @param graph_labels_x,graph_labels_y The states of the internal nodes in two histories.

@@ -123,7 +123,7 @@ corhmm_observe <- function(phy, data, collapse) {
       observed$traits[kept, , drop = FALSE]
     )
   }
-  legend <- apply(observed$allows > 0, 2, function(allowed) paste(which(allowed), collapse = "&"))
+  legend <- joined_alternatives(observed$allows)
   observed$legend <- new_table(list(sp = data[[1]], d = legend[in_rows]))
   rows <- match_tips(phy$tip.label, as_text(data[[1]]), list(in_rows))
   observed$pattern <- observed$pattern[replace(rows, is.na(rows), nrow(data) + 1L)]

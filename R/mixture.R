@@ -37,10 +37,8 @@ mixture_histories <- function(x, n, states = NULL) {
 credible_level.rate_sample <- function(x, histories, n_draws = 1e4, ...) {
   check_no_dots(...)
   own <- as_histories(histories, x)$log_probability
-  drawn <- mixture_histories(x, check_count(n_draws))
-  better <- vapply(own, function(log) sum(drawn$count[drawn$log_probability > log + 1e-9]), 0)
-  smoothed <- (better + 0.5) / (n_draws + 1)
-  new_levels(list(
-    level = better / n_draws, standard_error = sqrt(smoothed * (1 - smoothed) / n_draws)
+  drawn <- mixture_histories(x, check_count(n_draws, upper = 1e8))
+  new_levels(call_rust(
+    rs_levels_of_draws, log_probability = own, drawn = rep(drawn$log_probability, drawn$count)
   ))
 }

@@ -24,6 +24,9 @@ simulate.markov_fit <- function(object, nsim = 1, seed = NULL, ...) {
   check_no_dots(...)
   fit <- check_fit(object)
   nsim <- check_count(nsim)
+  if (fit$model == corhmm_model && length(fit$error_slopes) > 0) {
+    abort("model", "corHMM's tip fog does not say how tips are misreported. Fit with `tip_error`.")
+  }
   if (!is.null(seed)) {
     return(with_seed(check_number(seed), simulate(fit, nsim)))
   }

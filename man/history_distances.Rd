@@ -27,8 +27,10 @@ where at most one node differs, and it does not obey the triangle inequality.
 }
 \details{
 \code{history_distances()} gives all pairs at once, and is hundreds of times faster than
-\code{phylo_aware_dist_local()} through \code{proxy::dist()}. Its cost is the number of pairs times the
-square of the nodes at which a history differs from the best; past 1e13 it refuses.
+\code{phylo_aware_dist_local()} through \code{proxy::dist()}. A pair costs the square of the nodes at which
+a history differs from the best. Where those are thousands it costs only their number, by a
+series that is right to 1e-11. Past 1e13 operations in all, about a quarter of an hour, it
+refuses.
 }
 \examples{
 outbreak <- example_outbreak()

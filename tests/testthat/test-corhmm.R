@@ -94,3 +94,9 @@ test_that("corHMM's objects hold their edges in ape's pruningwise order", {
     )
   }
 })
+
+test_that("tip fog is not simulated as if it were tip error", {
+  outbreak <- example_outbreak()
+  foggy <- fit_corhmm(outbreak$phy, outbreak$data[c(1, 4)], 1, tip.fog = c(0.01, 0.2))
+  expect_refusal(simulate(best_history(foggy)$fit), "model", "tip fog")
+})

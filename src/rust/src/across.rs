@@ -48,7 +48,8 @@ fn rs_across(input: Robj) -> Robj {
         let (target, by_likelihood) = (Labelled::read(&target)?, input.flag("by_likelihood")?);
         let n_taxa = input.list("sample")?.length("taxa");
         let (tree, outline) = target.outline(n_taxa)?;
-        // The columns that R wants: the target's internal nodes in ape's order, and the root of each star.
+        // The columns that R wants: the target's internal nodes in ape's order, and the root of
+        // each star.
         let mut wanted: Vec<usize> =
             tree.inner_by_number().iter().map(|node| node.index()).collect();
         let mut targets = vec![outline];

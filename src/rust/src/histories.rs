@@ -10,7 +10,7 @@ use extendr_api::prelude::*;
 use jointasr_core::error::intact;
 use jointasr_core::histories::{
     Best, Chain, HistorySet, Sampler, Scored, Wanted, best_history, credible_levels, enumerate,
-    sample, score,
+    sample, score, with_maximising,
 };
 use jointasr_core::model::Posterior;
 use jointasr_core::tree::Tree;
@@ -84,11 +84,9 @@ fn rs_enumerate(input: Robj) -> Robj {
             };
         let limit = input.count("limit")?;
         make_histories(input, session, |posterior| {
-            let maximising = posterior.maximising()?;
-            let chain = Chain::cached(&maximising)?;
-            let best = Best::follow(&chain, maximising.log_total - posterior.log_total)?;
-            let scored = enumerate(&chain, &best, wanted, limit)?;
-            Ok((best, scored))
+            with_maximising(posterior, |chain, best| {
+                enumerate(chain, &best, wanted, limit).map(|scored| (best, scored))
+            })
         })
     })
 }

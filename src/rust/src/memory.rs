@@ -1,7 +1,7 @@
 //! Asks Linux for huge pages under large tables.
 //!
-//! The system's allocator maps each of them afresh, and the faults of its small pages cost more than
-//! a pass over the table. That made ten times the tips cost up to twenty times the time.
+//! The system's allocator maps each of them afresh, and the faults of its small pages cost more
+//! than a pass over the table. That made ten times the tips cost up to twenty times the time.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 

@@ -4,10 +4,11 @@ use crate::fields::Fields;
 use crate::fitted::{TraitFields, with_posterior};
 use crate::histories::{make_histories, set_of_rows};
 use crate::model::{OpenSearch, read_model};
-use crate::output::{node_matrix, numbers, numbers_of};
+use crate::output::{credible_levels_to_r, node_matrix, numbers, numbers_of};
 use crate::session::respond;
 use extendr_api::prelude::*;
 use jointasr_core::Result;
+use jointasr_core::credible::levels;
 use jointasr_core::error::intact;
 use jointasr_core::histories::{Mixture, Scored, best_history};
 use jointasr_core::model::{Evidence, Likelihood, Model, Posterior, Prior, sample_parameters};
@@ -117,9 +118,19 @@ fn rs_mixture_marginals(input: Robj) -> Robj {
     })
 }
 
+/// Credible levels from the log probabilities of `drawn` histories alone.
+#[extendr]
+fn rs_levels_of_draws(input: Robj) -> Robj {
+    respond(input, |input, _| {
+        let (own, drawn) = (input.numbers("log_probability")?, input.numbers("drawn")?);
+        Ok(credible_levels_to_r(&levels(own, &[], false, || Ok(drawn.to_vec()))?))
+    })
+}
+
 extendr_module! {
     mod rates;
     fn rs_sample_rates;
     fn rs_mixture_histories;
     fn rs_mixture_marginals;
+    fn rs_levels_of_draws;
 }

@@ -112,8 +112,8 @@ pub fn respond<T: Into<Robj>>(
 /// The number of threads that this process may use.
 #[extendr]
 fn rs_available_threads() -> i32 {
-    // extendr allocates its table of protected values on first use, which can collect the very value
-    // that it is about to protect. This is the one binding with no argument to come first.
+    // extendr allocates its table of protected values on first use, which can collect the very
+    // value that it is about to protect. This is the one binding with no argument to come first.
     drop(Robj::from(()));
     std::thread::available_parallelism().map_or(1, |n| n.get() as i32)
 }

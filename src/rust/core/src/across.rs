@@ -37,13 +37,15 @@ pub struct OneTree {
     pub laws: Vec<CountLaw>,
 }
 
-/// Weighted sums over trees, for each node of each target in turn. A tree weighs exp(its log weight − `log_scale`).
+/// Weighted sums over trees, for each node of each target in turn. A tree weighs exp(its log weight
+/// − `log_scale`).
 #[derive(Default)]
 pub struct Sums {
     pub log_scale: f64,
     /// Over the trees that have the clade: their weight, then the probability of each group.
     pub with_clade: Vec<f64>,
-    /// Over all trees, at the common ancestor: the sum of squared probabilities, then each probability.
+    /// Over all trees, at the common ancestor: the sum of squared probabilities, then each
+    /// probability.
     pub at_ancestor: Vec<f64>,
     pub trees: Vec<OneTree>,
 }
@@ -117,7 +119,8 @@ impl Across<'_> {
         (0..self.sample.trees.len()).into_par_iter().map(one).collect()
     }
 
-    /// For each target node, whether the tree has its clade and the probability of each group there.
+    /// For each target node, whether the tree has its clade and the probability of each group
+    /// there.
     fn at_targets(
         &self,
         questions: &Questions,

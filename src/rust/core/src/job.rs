@@ -1,4 +1,5 @@
-//! What long work shares with the thread that watches it: progress, cancellation and a memory limit.
+//! What long work shares with the thread that watches it: progress, cancellation and a memory
+//! limit.
 
 use crate::{ErrorKind, Result};
 use std::sync::Arc;

@@ -38,7 +38,8 @@ pub struct Stopping {
 pub struct ExactAxes {
     /// The most probable first.
     pub axes: Vec<Axis>,
-    /// The expected Hamming distance between two histories, and the part of it that lies within axes.
+    /// The expected Hamming distance between two histories, and the part of it that lies within
+    /// axes.
     pub variation: f64,
     pub within: f64,
 }

@@ -1,9 +1,9 @@
 //! For every node and state, how much knowing it would lower the expected Hamming distance.
 //!
 //! With C the matrix of P(state of v | state of u), let M(u) = Σ C Cᵀ over the nodes v that count.
-//! Learning whether u is in state s, of probability p[s], explains (e − p)ᵀ M (e − p) p[s] / (1 − p[s]),
-//! where e marks s. The posterior is a Markov chain in every direction, so M = I + Σ C M Cᵀ over
-//! neighbours, which takes one pass up and one down.
+//! Learning whether u is in state s, of probability p[s], explains (e − p)ᵀ M (e − p) p[s] / (1 −
+//! p[s]), where e marks s. The posterior is a Markov chain in every direction, so M = I + Σ C M Cᵀ
+//! over neighbours, which takes one pass up and one down.
 
 use crate::Result;
 use crate::model::{Posterior, State};

@@ -9,7 +9,8 @@ use rayon::prelude::*;
 pub struct Region {
     /// In preorder.
     pub nodes: Vec<Node>,
-    /// A state for each of `nodes`, and its log probability whatever happened elsewhere. Best first.
+    /// A state for each of `nodes`, and its log probability whatever happened elsewhere. Best
+    /// first.
     pub scenarios: Vec<(Vec<State>, f64)>,
     /// The expected number of `nodes` that are not in their most probable state.
     pub doubt: f64,

@@ -29,8 +29,8 @@ fn list(sample: &Sample, clades: Vec<(usize, [f64; 2])>) -> Result<Vec<Listed>> 
     clades.into_par_iter().map(with_taxa).collect()
 }
 
-/// The frequency and the probability of each of `given`; or else of every clade whose probability is
-/// at least `least`.
+/// The frequency and the probability of each of `given`; or else of every clade whose probability
+/// is at least `least`.
 pub fn clade_probabilities(
     sample: &Sample,
     kind: Kind,

@@ -79,7 +79,8 @@ impl<'a> Consensus<'a> {
                 place.resize(sample.n_taxa, 0);
                 (0u32..).zip(order).for_each(|(at, &taxon)| place[taxon as usize] = at);
             }
-            // A compatible clade is a union of children of the lowest larger node above any of its taxa.
+            // A compatible clade is a union of children of the lowest larger node above any of its
+            // taxa.
             let mut above = nearest[clade].1 as usize;
             while sample.size[above] <= size && self.parent[above] != NONE {
                 above = self.parent[above] as usize;

@@ -99,7 +99,8 @@ impl<'a> Expansion<'a> {
         })
     }
 
-    /// Gives `take` the splits of every node after the taxa, in order. The next wave is found meanwhile.
+    /// Gives `take` the splits of every node after the taxa, in order. The next wave is found
+    /// meanwhile.
     pub fn each(&self, mut take: impl FnMut(&[[u32; 2]]) -> Result<()> + Send) -> Result<()> {
         let (job, n_nodes) = (self.sample.job, self.clade.len());
         job.begin(n_nodes);

@@ -1,4 +1,5 @@
-//! A clade as the wrapping sum of random 128-bit keys of its taxa, so that a complement is a subtraction.
+//! A clade as the wrapping sum of random 128-bit keys of its taxa, so that a complement is a
+//! subtraction.
 
 use crate::random::Seed;
 use hashbrown::hash_table::{Entry, HashTable};

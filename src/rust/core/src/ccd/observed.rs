@@ -41,7 +41,8 @@ impl Counter {
     }
 }
 
-/// The splits of clades. `link` gets each split's number with those of its two sides, or [`NONE`] for a taxon.
+/// The splits of clades. `link` gets each split's number with those of its two sides, or [`NONE`]
+/// for a taxon.
 fn count_splits(sample: &Sample, mut link: impl FnMut(u32, [u32; 2])) -> Result<Vec<Split>> {
     let mut counter = Counter::new(sample.size.len());
     for tree in &sample.trees {

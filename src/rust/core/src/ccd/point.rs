@@ -5,7 +5,8 @@ use super::{Graph, Kind, Outline, Sample};
 use crate::Result;
 use rayon::prelude::*;
 
-/// HIPSTR (Baele et al. 2024). With `keep_majority`, MrHIPSTR: first keeps every clade in over half the trees.
+/// HIPSTR (Baele et al. 2024). With `keep_majority`, MrHIPSTR: first keeps every clade in over half
+/// the trees.
 pub fn hipstr(sample: &Sample, keep_majority: bool) -> Result<Outline> {
     let (graph, logs) = (Graph::new(sample, Kind::Ccd1)?, sample.log_frequencies());
     // The number of majority clades below each node, and the sum of log frequencies.

@@ -1,7 +1,7 @@
 //! Reads files of trees into a sample: one batch is parsed in parallel while the last is added.
 
 use super::annotations::Annotations;
-use super::collect::Flattened;
+use super::flatten::Flattened;
 use super::{Collected, Collector, NONE, Outline};
 use crate::treefile::{Newick, TreeFile, TreeText};
 use crate::{Job, Result};
@@ -130,7 +130,8 @@ impl<'a> Parser<'a> {
     }
 }
 
-/// Trees that share a translate table. `next` holds the first of them, and then the one after the last.
+/// Trees that share a translate table. `next` holds the first of them, and then the one after the
+/// last.
 fn take_batch(
     file: &mut TreeFile,
     next: &mut Option<TreeText>,

@@ -5,7 +5,8 @@ use super::{Collector, Graph, Kind, NONE, Sample, overview};
 use crate::Result;
 use rayon::prelude::*;
 
-/// The entropy of the model of the same trees without `taxon`. It costs as much as the model itself.
+/// The entropy of the model of the same trees without `taxon`. It costs as much as the model
+/// itself.
 pub fn entropy_without(sample: &Sample, kind: Kind, rooted: bool, taxon: u32) -> Result<f64> {
     let mut collector = Collector::new(vec![String::new(); sample.n_taxa - 1], rooted);
     let pruned = |number: usize| {

@@ -78,7 +78,8 @@ impl<'a> Sample<'a> {
     }
 
     pub fn with_trees(&self, trees: Vec<StoredTree<'a>>) -> Self {
-        // A polytomy's clade is in several gaps of one tree, so note the last tree that was counted.
+        // A polytomy's clade is in several gaps of one tree, so note the last tree that was
+        // counted.
         let mut tally = vec![(0, NONE); self.size.len()];
         for (number, tree) in (0..).zip(&trees) {
             for &clade in tree.clade {

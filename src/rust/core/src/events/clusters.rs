@@ -52,7 +52,8 @@ pub struct Classifier<'a> {
     nearest_change: Vec<Node>,
     /// By the node that a group is keyed to, then absent or present.
     groups: Vec<[Group; 2]>,
-    /// The tips that belong to a group, with its key and their call. The others are absent or unknown.
+    /// The tips that belong to a group, with its key and their call. The others are absent or
+    /// unknown.
     members: Vec<(Node, Node, Call)>,
 }
 
@@ -152,7 +153,8 @@ pub struct TipCall {
     pub call: Call,
     /// The node that its group is keyed to.
     pub group: Option<ApeNode>,
-    /// The weight of the histories that make it a revertant, a singleton, and a member of a cluster.
+    /// The weight of the histories that make it a revertant, a singleton, and a member of a
+    /// cluster.
     pub shares: [f64; 3],
 }
 

@@ -31,7 +31,8 @@ struct EdgeCounts<'a> {
 }
 
 impl EdgeCounts<'_> {
-    /// Calls `visit` with each state above that is `wanted`. `below` has a law for each state below.
+    /// Calls `visit` with each state above that is `wanted`. `below` has a law for each state
+    /// below.
     fn each(
         &mut self,
         edge: Node,
@@ -72,8 +73,8 @@ impl EdgeCounts<'_> {
         }
     }
 
-    /// Fills `starting`. A move within a group is no event, and taking it back out of one shared sum
-    /// would spoil the tails, so the groups before each and those after it are summed apart.
+    /// Fills `starting`. A move within a group is no event, and taking it back out of one shared
+    /// sum would spoil the tails, so the groups before each and those after it are summed apart.
     fn sum_moves(&mut self) {
         let Self { event, ending, starting, law: running, .. } = self;
         running.clear();

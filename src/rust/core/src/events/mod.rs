@@ -7,6 +7,7 @@ mod maps;
 mod overlap;
 mod pairs;
 mod polynomial;
+mod reports;
 mod screen;
 mod tracer;
 mod transitions;

@@ -6,14 +6,14 @@
 //! have matched its score (Besag and Clifford 1991).
 
 use super::edges::EdgeLaw;
+use super::reports::Reports;
 use super::transitions::counted_edges;
 use super::{NO_STATE, View};
 use crate::histories::best_history;
 use crate::model::{
     Bounds, Evidence, Layout, Likelihood, Model, Posterior, Search, State, evolve, fit,
 };
-use crate::random::{Rng, Seed, draw_index};
-use crate::tree::Node;
+use crate::random::Seed;
 use crate::{ErrorKind, Result};
 use multiversion::multiversion;
 use rayon::prelude::*;
@@ -166,7 +166,8 @@ impl Screen<'_> {
         let at_once = self.phenotype.job().room_for(batch_bytes as f64).min(self.most_nulls);
         let mut drawn = 0;
         while drawn < self.most_nulls && !live.is_empty() {
-            // Rounds do not depend on the genotypes, so neither does any one's p-value on the others.
+            // Rounds do not depend on the genotypes, so neither does any one's p-value on the
+            // others.
             let end = self
                 .most_nulls
                 .min(drawn + (drawn / 2).next_multiple_of(LANES).clamp(4 * LANES, 512 * LANES));
@@ -213,49 +214,6 @@ impl Screen<'_> {
             phenotype.job().advance(1)?;
         }
         Ok(profiles)
-    }
-}
-
-/// Turns true states into tip data like the phenotype's: the same tips unknown, and the same errors.
-struct Reports<'a> {
-    evidence: &'a Evidence<'a>,
-    /// Each known tip, by its place among the tips.
-    known: Vec<(usize, Node)>,
-    /// For each true state, the patterns of known tips that allow it, with their likelihoods.
-    reports: Vec<Vec<(u32, f64)>>,
-}
-
-impl<'a> Reports<'a> {
-    fn new(phenotype: &'a Posterior, view: &View) -> Self {
-        let (tree, evidence) = (phenotype.tree(), &phenotype.evidence);
-        let known: Vec<_> =
-            tree.tips().enumerate().filter(|&(_, tip)| view.counts(tree, evidence, tip)).collect();
-        let mut seen: Vec<u32> = known.iter().map(|&(_, tip)| evidence.pattern_of(tip)).collect();
-        seen.sort_unstable();
-        seen.dedup();
-        let reports_of = |state: usize| {
-            let all = seen.iter().map(|&pattern| (pattern, evidence.pattern(pattern)[state]));
-            let possible: Vec<_> = all.clone().filter(|report| report.1 > 0.0).collect();
-            if !possible.is_empty() {
-                return possible;
-            }
-            // A state that no tip shows is reported as one that is as absent or present.
-            let group = |pattern: u32| view.only_group(evidence.pattern(pattern));
-            let alike = all.min_by_key(|report| group(report.0) != Some(view.of_state[state]));
-            alike.into_iter().collect()
-        };
-        Self { evidence, known, reports: (0..evidence.n_states).map(reports_of).collect() }
-    }
-
-    fn of(&self, states: &[State], rng: &mut Rng) -> Evidence<'a> {
-        let mut evidence = self.evidence.borrowed();
-        evidence.fixed.clear();
-        let patterns = evidence.tip_pattern.to_mut();
-        for &(place, tip) in &self.known {
-            let reports = &self.reports[states[tip].index()];
-            patterns[place] = reports[draw_index(reports.iter().map(|report| report.1), rng)].0;
-        }
-        evidence
     }
 }
 

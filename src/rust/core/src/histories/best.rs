@@ -40,6 +40,17 @@ pub fn best_history(posterior: &Posterior) -> Result<Best> {
     Best::follow(&Chain::live(&maximising), maximising.log_total - posterior.log_total)
 }
 
+/// For searches: `work` gets the chain that weighs choices by their best continuation, and its best
+/// history.
+pub fn with_maximising<T>(
+    posterior: &Posterior,
+    work: impl FnOnce(&Chain, Best) -> Result<T>,
+) -> Result<T> {
+    let maximising = posterior.maximising()?;
+    let chain = Chain::cached(&maximising)?;
+    work(&chain, Best::follow(&chain, maximising.log_total - posterior.log_total)?)
+}
+
 impl Best {
     /// Any possible history, in the place of the best: draws and scores stay exact.
     pub fn stand_in(chain: &Chain, states: &[State]) -> Self {
@@ -54,7 +65,8 @@ impl Best {
         }
     }
 
-    /// Takes the best choice at each node of a chain that weighs choices by their best continuation.
+    /// Takes the best choice at each node of a chain that weighs choices by their best
+    /// continuation.
     pub fn follow(maximising: &Chain, log_probability: f64) -> Result<Self> {
         let (shape, mut rows) = (maximising.shape, maximising.rows());
         let mut states = vec![State(0); shape.n_inner()];
@@ -70,7 +82,8 @@ impl Best {
     }
 }
 
-/// Counts the ways to make a best choice at every node, visiting only states that some best history has.
+/// Counts the ways to make a best choice at every node, visiting only states that some best history
+/// has.
 fn count_ties(chain: &Chain, first: &[State]) -> Result<f64> {
     let (shape, mut rows) = (chain.shape, chain.rows());
     // The number of best ways to go on below a node: for its state in `first`, and for the others.

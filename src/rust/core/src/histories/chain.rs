@@ -63,7 +63,8 @@ impl<'a> Chain<'a> {
         Ok(Self::of(posterior, Source::Independent(posterior.marginals()?)))
     }
 
-    /// `table` runs by node, then the parent's state, then the node's. The root reads its first row.
+    /// `table` runs by node, then the parent's state, then the node's. The root reads its first
+    /// row.
     pub fn from_table(shape: &'a Shape, n_states: usize, table: Vec<f64>, job: &'a Job) -> Self {
         Self { shape, n_states, job, source: Source::Table(table) }
     }

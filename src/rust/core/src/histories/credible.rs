@@ -4,7 +4,7 @@ use super::enumerate::least_regrets;
 use super::jump::Jumps;
 use super::score::Scorer;
 use super::walk::Walk;
-use super::{Best, Chain, HistorySet};
+use super::{Best, Chain, HistorySet, with_maximising};
 use crate::Result;
 use crate::credible::{CredibleLevel, least_possible, levels};
 use crate::model::Posterior;
@@ -18,13 +18,12 @@ pub fn credible_levels(
     (n_exact, n_draws): (usize, usize),
     seed: Seed,
 ) -> Result<Vec<CredibleLevel>> {
-    let maximising = posterior.maximising()?;
-    let chain = Chain::cached(&maximising)?;
-    let best = Best::follow(&chain, maximising.log_total - posterior.log_total)?;
-    let budget = best.log_probability - least_possible(log_probabilities).min(best.log_probability);
-    let regrets =
-        least_regrets(&mut Walk::new(&chain, &best.states), n_exact.max(1), budget, |_| false)?;
-    let top: Vec<f64> = regrets.iter().map(|regret| best.log_probability - regret).collect();
+    let (top, best) = with_maximising(posterior, |chain, best| {
+        let budget = (best.log_probability - least_possible(log_probabilities)).max(0.0);
+        let walk = &mut Walk::new(chain, &best.states);
+        let regrets = least_regrets(walk, n_exact.max(1), budget, |_| false)?;
+        Ok((regrets.iter().map(|regret| best.log_probability - regret).collect::<Vec<_>>(), best))
+    })?;
     levels(log_probabilities, &top, top.len() < n_exact, || {
         draw_log_probabilities(posterior, &best, n_draws, seed)
     })

@@ -59,7 +59,8 @@ impl<'a> Jumps<'a> {
         Some(node)
     }
 
-    /// Appends one draw's differences from the best history, in node order. `waiting` is scratch space.
+    /// Appends one draw's differences from the best history, in node order. `waiting` is scratch
+    /// space.
     pub fn draw(
         &self,
         rows: &mut Rows,

@@ -1,7 +1,8 @@
 //! A list that can be changed, and searched for its next small value, in logarithmic time.
 
 pub struct MinTree {
-    /// A binary heap layout: each entry is the least of its two children, and the list is the leaves.
+    /// A binary heap layout: each entry is the least of its two children, and the list is the
+    /// leaves.
     least: Vec<f64>,
     first_leaf: usize,
 }

@@ -7,7 +7,8 @@ use crate::model::{Likelihood, Posterior, State};
 use crate::random::Seed;
 use rayon::prelude::*;
 
-/// Members are combined in groups of this many, in order, so that sums do not depend on the threads.
+/// Members are combined in groups of this many, in order, so that sums do not depend on the
+/// threads.
 const GROUP: usize = 32;
 
 pub struct Mixture<'a> {
@@ -55,7 +56,8 @@ impl Mixture<'_> {
         Ok(mean)
     }
 
-    /// The log of each history's mean probability. The set's reference must be possible under every member.
+    /// The log of each history's mean probability. The set's reference must be possible under every
+    /// member.
     pub fn score(&self, set: &HistorySet) -> Result<Vec<f64>> {
         // Each sum is kept as its greatest log, and the sum relative to that.
         let mut sums = vec![(f64::MIN, 0.0); set.len()];

@@ -14,7 +14,7 @@ mod set;
 mod tips;
 mod walk;
 
-pub use best::{Best, best_history};
+pub use best::{Best, best_history, with_maximising};
 pub use chain::Chain;
 pub use credible::credible_levels;
 pub use enumerate::{Wanted, enumerate};

@@ -67,7 +67,8 @@ impl<'a> Walk<'a> {
         self.chain.job
     }
 
-    /// `visit` gets each history's regret, and may lower the finite `budget`; a negative one ends the walk.
+    /// `visit` gets each history's regret, and may lower the finite `budget`; a negative one ends
+    /// the walk.
     pub fn run(
         &mut self,
         mut budget: f64,

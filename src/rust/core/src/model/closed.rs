@@ -37,7 +37,8 @@ fn decay(x: f64) -> (f64, f64) {
         }
         values
     };
-    // The floor of 1e-200 keeps the chance of staying in a state that is never re-entered above zero.
+    // The floor of 1e-200 keeps the chance of staying in a state that is never re-entered above
+    // zero.
     let y = larger(-x, -460.0);
     let shifted = y * std::f64::consts::LOG2_E + ROUND;
     let halvings = shifted - ROUND;
@@ -55,7 +56,8 @@ impl<'a> Closed<'a> {
         Self { length, total_rate, frequency: (0..k).map(share).collect(), decays: OnceLock::new() }
     }
 
-    /// e and 1 − e of every edge, for work that takes them one at a time. Passes need no such table.
+    /// e and 1 − e of every edge, for work that takes them one at a time. Passes need no such
+    /// table.
     pub fn decays(&self) -> &[(f64, f64)] {
         self.decays.get_or_init(|| {
             self.length.iter().map(|length| decay(self.total_rate * length)).collect()

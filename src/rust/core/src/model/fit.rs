@@ -229,7 +229,8 @@ pub fn fit(likelihood: &Likelihood, search: &Search) -> Result<Fit> {
     Ok(Fit { parameters, log_likelihood, root_prior, converged, steps, n_starts, coordinates })
 }
 
-/// Descends from starts, in waves, until most of them agree on the best peak or the effort is spent.
+/// Descends from starts, in waves, until most of them agree on the best peak or the effort is
+/// spent.
 fn explore<'a>(
     search: &Search,
     first: &[f64],

@@ -79,7 +79,8 @@ pub trait Cursor {
     fn pull_max(&mut self, edge: Node, v: &[f64], out: &mut [f64]);
 
     /// `out = Pᵀ u` for the edge and the `v` of the last `pull`. Entries where `v` is zero are
-    /// finite, and otherwise unspecified. If `LEARN`, adds the derivatives of `uᵀ P v` to the adjoint.
+    /// finite, and otherwise unspecified. If `LEARN`, adds the derivatives of `uᵀ P v` to the
+    /// adjoint.
     fn push<const LEARN: bool>(&mut self, u: &[f64], v: &[f64], out: &mut [f64]);
 
     /// The sums that `push` has gathered, in the kernel's own coordinates. They add over cursors.
@@ -163,7 +164,8 @@ pub fn normalise(values: &mut [f64]) -> f64 {
     total
 }
 
-/// Replaces an edge's message by the weights u for which `uᵀ P v` is the edge's share of the objective.
+/// Replaces an edge's message by the weights u for which `uᵀ P v` is the edge's share of the
+/// objective.
 #[inline(always)]
 pub fn divide_out(message: &mut [f64], parent_posterior: &[f64]) {
     for (value, posterior) in message.iter_mut().zip(parent_posterior) {

@@ -38,7 +38,8 @@ impl Descent {
         Self { point, converged: false, steps: 0, history: VecDeque::new() }
     }
 
-    /// Descends until a further step would gain less than `tolerance`, or `max_steps` in all are spent.
+    /// Descends until a further step would gain less than `tolerance`, or `max_steps` in all are
+    /// spent.
     pub fn run(
         &mut self,
         objective: &mut impl Objective,

@@ -24,7 +24,8 @@ pub enum Learn {
     RatesAndPatterns,
 }
 
-/// Derivatives of the log-likelihood, in the kernel's coordinates and by each entry of the patterns.
+/// Derivatives of the log-likelihood, in the kernel's coordinates and by each entry of the
+/// patterns.
 #[derive(Default)]
 pub struct Adjoint {
     pub kernel: Vec<f64>,

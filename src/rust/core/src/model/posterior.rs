@@ -13,7 +13,8 @@ pub struct Posterior<'a> {
     pub process: &'a Process<'a>,
     pub evidence: Evidence<'a>,
     pub prior: &'a [f64],
-    /// The log of the probability of the data; after a maximising pass, of the data and the best history.
+    /// The log of the probability of the data; after a maximising pass, of the data and the best
+    /// history.
     pub log_total: f64,
     pub root: Vec<f64>,
     table: Vec<f64>,
@@ -136,7 +137,8 @@ impl<'a> Posterior<'a> {
         Ok(self.process.rate_gradient(&self.descend(Learn::Rates)?.1))
     }
 
-    /// The entropy of the history, in nats: that of the root, plus that of each node given its parent.
+    /// The entropy of the history, in nats: that of the root, plus that of each node given its
+    /// parent.
     pub fn entropy(&self, marginals: &[f64]) -> Result<f64> {
         const CHUNK: usize = 2048;
         let (k, n_inner) = (self.n_states(), self.shape().n_inner());

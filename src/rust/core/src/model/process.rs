@@ -95,7 +95,8 @@ impl<'a> Process<'a> {
     }
 
     /// The derivative by each entry of Q, by row. Raising one rate changes the objective by its
-    /// entry less the diagonal entry of its row. In closed form, only sums over columns are meaningful.
+    /// entry less the diagonal entry of its row. In closed form, only sums over columns are
+    /// meaningful.
     pub fn rate_gradient(&self, adjoint: &Adjoint) -> Vec<f64> {
         match &self.transitions {
             Transitions::Closed(kernel) => kernel.rate_gradient(&adjoint.kernel),

@@ -1,4 +1,5 @@
-//! Draws of a model's parameters from their posterior, by Hamiltonian Monte Carlo on the analytic gradient.
+//! Draws of a model's parameters from their posterior, by Hamiltonian Monte Carlo on the analytic
+//! gradient.
 //!
 //! A rate moves by its log, and a tip error by the logit of its place between its bounds.
 
@@ -13,7 +14,8 @@ use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
 const TARGET_ACCEPTANCE: f64 = 0.85;
-/// The length of a path, in standard deviations of the posterior; and the most steps that it may take.
+/// The length of a path, in standard deviations of the posterior; and the most steps that it may
+/// take.
 const PATH: f64 = 3.0;
 const MOST_STEPS: f64 = 64.0;
 
@@ -160,7 +162,8 @@ impl Walker<'_> {
     }
 }
 
-/// Runs `n_chains` chains from around `fitted`, each for `n_warm_up` (at least four) and then `n_draws` transitions.
+/// Runs `n_chains` chains from around `fitted`, each for `n_warm_up` (at least four) and then
+/// `n_draws` transitions.
 pub fn sample_parameters(
     likelihood: &Likelihood,
     (bounds, fitted): (&[Bounds], &[f64]),
@@ -177,8 +180,8 @@ pub fn sample_parameters(
     )?;
     job.begin(n_chains * (n_warm_up + n_draws));
     let free: Vec<usize> = (0..n).filter(|&p| bounds[p].is_free()).collect();
-    // A rate behind m changes is known to about 1 / √m, and a large tree would spend its whole warm-up
-    // on learning that.
+    // A rate behind m changes is known to about 1 / √m, and a large tree would spend its whole
+    // warm-up on learning that.
     let exposure = guess_rates(likelihood).exposure;
     let spread = |&p: &usize| exposure.get(p).map_or(0.5, |time| 4.0 / (fitted[p] * time).sqrt());
     let scale: Vec<f64> = free.iter().map(|p| spread(p).min(0.5)).collect();

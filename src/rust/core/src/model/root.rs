@@ -12,10 +12,12 @@ pub enum RootPrior {
     FitzJohn,
 }
 
-/// The stationary distribution of Q, by state reduction (Grassmann, Taksar and Heyman), which never subtracts.
+/// The stationary distribution of Q, by state reduction (Grassmann, Taksar and Heyman), which never
+/// subtracts.
 pub struct Stationary {
     pub probability: Vec<f64>,
-    /// In order of removal: a state, its total rate to those that remain, and those rates out and in.
+    /// In order of removal: a state, its total rate to those that remain, and those rates out and
+    /// in.
     removed: Vec<(usize, f64, Vec<f64>, Vec<f64>)>,
     /// Set in place of `removed` where Q has a closed form.
     total_rate: Option<f64>,

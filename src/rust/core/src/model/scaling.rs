@@ -44,7 +44,8 @@ impl Scaling {
         }
     }
 
-    /// Brings a row that has absorbed all its children to one scale, with a maximum not far below one.
+    /// Brings a row that has absorbed all its children to one scale, with a maximum not far below
+    /// one.
     #[inline(always)]
     pub fn finish(&mut self, id: usize, row: &mut [f64]) {
         if !self.lifted.is_empty() || greatest(row) < power_of_two(-32) {

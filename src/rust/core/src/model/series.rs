@@ -25,7 +25,8 @@ pub struct Series<'a> {
     /// The same, by column and then term.
     pub interleaved: Vec<f64>,
     digit_bits: u32,
-    /// P(d × radixˡ × h) for each level l and each digit d from 1, as far as the longest edge needs.
+    /// P(d × radixˡ × h) for each level l and each digit d from 1, as far as the longest edge
+    /// needs.
     pub powers: Vec<Square>,
 }
 

@@ -16,7 +16,8 @@ pub struct Drawing {
 }
 
 impl Drawing {
-    /// Children are stacked by their lowest tip number, which for a tree read from a file is ape's order.
+    /// Children are stacked by their lowest tip number, which for a tree read from a file is ape's
+    /// order.
     pub fn new(tree: &Tree) -> Self {
         let n = tree.n_nodes();
         let own = |node: Node| tree.ape[node].index();

@@ -25,8 +25,8 @@ fn entries(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-/// Visits each key with its component, from one for a vector of numbers and else zero, and its value.
-/// Nested lists and NHX comments are passed over.
+/// Visits each key with its component, from one for a vector of numbers and else zero, and its
+/// value. Nested lists and NHX comments are passed over.
 pub fn annotation_values<'a>(text: &'a [u8], mut visit: impl FnMut(&'a [u8], usize, Value<'a>)) {
     let number = |text: &[u8]| fast_float2::parse::<f64, _>(text).ok();
     for entry in entries(text).filter(|_| !text.starts_with(b"&")) {

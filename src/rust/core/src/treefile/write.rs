@@ -9,7 +9,8 @@ use std::fs::File;
 use std::io::Write as _;
 use std::path::Path;
 
-/// A number at each node, in ape's order: its centre, median, and interval. NaN where there is none.
+/// A number at each node, in ape's order: its centre, median, and interval. NaN where there is
+/// none.
 pub struct NumericAnnotation<'a> {
     pub key: String,
     pub parts: [&'a [f64]; 4],

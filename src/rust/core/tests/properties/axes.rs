@@ -76,7 +76,8 @@ fn distances_neighbours_and_medoids_match_the_definition() {
     }
 }
 
-/// The probability of a rule, times the expected Hamming distance in `clade` between histories that follow it.
+/// The probability of a rule, times the expected Hamming distance in `clade` between histories that
+/// follow it.
 fn within(naive: &Naive, rule: &[Condition], clade: &Range<usize>, k: usize) -> f64 {
     let follows = |history: &[State]| rule.iter().all(|c| c.allows(history[c.node]));
     let mass = naive.probability(follows);

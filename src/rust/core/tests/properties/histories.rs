@@ -141,7 +141,8 @@ fn posterior_and_marginal_draws_follow_their_laws() {
     });
 }
 
-/// The exact law of Algorithm I: a sum over every table of choices, one for each node and parent state.
+/// The exact law of Algorithm I: a sum over every table of choices, one for each node and parent
+/// state.
 fn pupko_law(case: &Case, naive: &Naive) -> HashMap<Vec<State>, f64> {
     let (tree, k) = (&case.tree, case.k);
     let mut from_tips = vec![vec![1.0; k]; tree.n_inner()];

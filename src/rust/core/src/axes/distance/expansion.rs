@@ -1,4 +1,5 @@
-//! Distances at the cost of the square of a history's differences: the fastest way where they are few.
+//! Distances at the cost of the square of a history's differences: the fastest way where they are
+//! few.
 //!
 //! Let b mark where history B differs from the reference, and b + δ where it differs from history
 //! A. Then δ is zero wherever A follows the reference, and with W the weights of pairs,

@@ -3,7 +3,8 @@
 use crate::model::State;
 use crate::tree::{Node, Tree};
 
-/// Where a history differs from the reference: places among the varying nodes, in order, with its states.
+/// Where a history differs from the reference: places among the varying nodes, in order, with its
+/// states.
 pub type Members = Vec<(usize, State)>;
 
 /// The nodes at which some history differs, in preorder. Hop counts follow from two numbers each.
