@@ -41,6 +41,7 @@
 #' )
 #' result
 #' plot(result)
+#' @order 1
 #' @export
 reconstruct_across_trees <- function(
   trees, data, ..., rates = "per_tree", weights = "equal", burnin = 0.1, tree = NULL,

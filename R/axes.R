@@ -52,6 +52,7 @@
 #' set.seed(1)
 #' histories <- compute_joint_unc(fit, max_samples = 300)
 #' table(find_axes(histories, k = 3)$cluster, find_axes(histories, method = "tsne")$cluster)
+#' @order 1
 #' @export
 find_axes <- function(
   x, k = NULL, method = "exact", ..., clade = NULL, min_gain = 0.03, min_pts = NULL, eps = NULL,

@@ -5,7 +5,7 @@
 #'
 #' @param x A `markov_fit` from [fit_markov()], a `corhmm` object or a `rate_sample`; or a `ccd`.
 #' @param histories A [histories] object on the same tree, or anything that [as_histories()] takes.
-#' @param n_exact The level is exact for the best `n_exact`.
+#' @param n_exact The level is exact for the best `n_exact`: at most 1e8 histories or 1e7 trees.
 #' @param n_draws For the others it is estimated from this many draws.
 #' @param ... Passed to methods.
 #' @return A number for each, with the attribute `standard_error`, which is 0 where it is exact.

@@ -40,6 +40,7 @@
 #' histories$probability[1:3]
 #' as.matrix(histories[1:3])[, 1:8]
 #' @name histories
+#' @order 1
 NULL
 
 # `made` comes from Rust's make_histories().

@@ -44,6 +44,7 @@
 #' together
 #' plot(together)
 #' downstream_events(phenotype, genotypes)
+#' @order 1
 #' @export
 synchronous_events <- function(x, y, by = NULL, present = NULL, genotype_present = NULL) {
   pair_events("synchronous", x, y, by, present, genotype_present)

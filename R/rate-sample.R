@@ -33,6 +33,7 @@
 #' rates <- sample_rates(fit)
 #' rates
 #' summary(count_events(compute_joint_unc(rates)))
+#' @order 1
 #' @export
 sample_rates <- function(fit, n = 1000, median = NULL, log_sd = 2, n_chains = 4, n_warm_up = 200) {
   fit <- check_fit(fit)

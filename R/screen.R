@@ -34,6 +34,7 @@
 #' outbreak <- example_outbreak()
 #' set.seed(1)
 #' screen_traits(outbreak$phy, outbreak$data[c("isolate", "phenotype")], outbreak$data[-(2:4)])
+#' @order 1
 #' @export
 screen_traits <- function(
   phy, phenotype, genotypes, model = "ER", root = "flat", present = NULL, n_nulls = NULL,

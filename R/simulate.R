@@ -2,7 +2,8 @@
 #'
 #' Evolves the trait down the tree at the fitted rates, from the root prior. Tips are misreported at
 #' the fit's tip error, and with `variable_only` only characters that vary are kept. Fixed nodes and
-#' unknown tips are data, so they play no part.
+#' unknown tips are data, so they play no part. A fit with corHMM's `tip.fog` is refused, since fog
+#' does not say how tips are misreported.
 #'
 #' @param object A `markov_fit`, from [fit_markov()].
 #' @param nsim The number of characters.

@@ -62,19 +62,28 @@ measure <- function(call, scene) {
   list(value = if (outcome == "done") value, figures = figures)
 }
 
+# Calls of the package's own methods for a result.
+method_calls <- function(name, value) {
+  registered <- getNamespaceInfo("jointasr", "S3methods")
+  generics <- registered[registered[, 2] %in% class(value), 1]
+  lapply(intersect(c("print", "summary", "plot", "as.data.frame"), generics), function(generic) {
+    call(generic, as.name(name))
+  })
+}
+
 # A call whose input was refused is left out.
-measure_all <- function(scene) {
+measure_all <- function(scene, calls) {
   grDevices::pdf(NULL, 11, 9)
   on.exit(grDevices::dev.off())
   rows <- list()
-  for (i in seq_along(sweep_calls)) {
-    inputs <- intersect(all.vars(sweep_calls[[i]]), c(names(sweep_calls), "hops"))
+  for (i in seq_along(calls)) {
+    inputs <- intersect(all.vars(calls[[i]]), c(names(calls), "hops"))
     if (!all(inputs %in% names(scene))) {
       next
     }
-    made <- measure(sweep_calls[[i]], scene)
+    made <- measure(calls[[i]], scene)
     rows <- c(rows, list(made$figures))
-    name <- names(sweep_calls)[i]
+    name <- names(calls)[i]
     if (nzchar(name) && !is.null(made$value)) {
       scene[[name]] <- made$value
       methods <- lapply(method_calls(name, made$value), measure, scene)
@@ -117,7 +126,7 @@ for (name in from_environment("JOINTASR_SETTINGS", names(settings))) {
   table <- do.call(
     rbind,
     lapply(sizes, function(n) {
-      data.frame(setting = name, n, measure_all(sweep_scene(settings[[name]], n)))
+      data.frame(setting = name, n, measure_all(sweep_scene(settings[[name]], n), sweep_calls))
     })
   )
   report_setting(name, table)

@@ -23,7 +23,7 @@ credible_level(x, ...)
 
 \item{histories}{A \link{histories} object on the same tree, or anything that \code{\link[=as_histories]{as_histories()}} takes.}
 
-\item{n_exact}{The level is exact for the best \code{n_exact}.}
+\item{n_exact}{The level is exact for the best \code{n_exact}: at most 1e8 histories or 1e7 trees.}
 
 \item{n_draws}{For the others it is estimated from this many draws.}
 

@@ -24,7 +24,8 @@ characters by tips.
 \description{
 Evolves the trait down the tree at the fitted rates, from the root prior. Tips are misreported at
 the fit's tip error, and with \code{variable_only} only characters that vary are kept. Fixed nodes and
-unknown tips are data, so they play no part.
+unknown tips are data, so they play no part. A fit with corHMM's \code{tip.fog} is refused, since fog
+does not say how tips are misreported.
 }
 \examples{
 outbreak <- example_outbreak()

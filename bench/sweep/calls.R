@@ -38,12 +38,3 @@ left_out <- setdiff(getNamespaceExports("jointasr"), unlist(lapply(sweep_calls, 
 if (length(left_out) > 0) {
   stop("The sweep does not call ", toString(left_out), ".")
 }
-
-# Calls of the package's own methods for a result.
-method_calls <- function(name, value) {
-  registered <- getNamespaceInfo("jointasr", "S3methods")
-  generics <- registered[registered[, 2] %in% class(value), 1]
-  lapply(intersect(c("print", "summary", "plot", "as.data.frame"), generics), function(generic) {
-    call(generic, as.name(name))
-  })
-}
