@@ -112,7 +112,7 @@ for (path in Sys.glob(data_file("posteriors", "expected", "*.json"))) {
       c(scores, x$best$log_probability),
       unlist(trial[c("ccd0_lcc", "hipstr", "mcc", "ccd0_map_logp")]), 1e-8
     )
-    # At 15,616 taxa, rounding in the trial's recursion reaches 3e-8.
+    # At 15,616 taxa the trial is 3e-8 out: 113-bit arithmetic gives 12184.51583761726.
     expect_equal(x$entropy, trial$ccd0_entropy, tolerance = 1e-11)
   })
 }

@@ -37,8 +37,10 @@ test_that("corHMM's own functions run on our objects", {
   skip_if_not_installed("corHMM")
   withr::local_package("ape")
   case <- cases$ard_yang
-  fit <- fit_markov(
-    case$phy, case$data, model = "ARD", root = "stationary", states = c("leaf", "insect", "fruit")
+  states <- c("leaf", "insect", "fruit")
+  expect_warning(
+    fit <- fit_markov(case$phy, case$data, model = "ARD", root = "stationary", states = states),
+    "not identified"
   )
   for (ours in list(fit_case(cases$hidden_er), fit_case(case), as_corhmm(fit))) {
     expect_output(print(ours), "Legend")
