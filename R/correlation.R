@@ -6,6 +6,8 @@
 #'
 #' @inheritParams fit_markov
 #' @param trait Two or more columns of `data`. By default, all.
+#' @param model The model of each trait: `"ER"`, `"SYM"`, `"ARD"` or `"F81"`. In the dependent models,
+#'   a trait has its own copy of it for each state of the others.
 #' @param ... Passed to [fit_markov()].
 #' @param x The result.
 #' @return A `correlation_test`: the four `fits`, their `table` from [compare_models()], the Akaike
@@ -25,12 +27,18 @@ test_correlation <- function(phy, data, trait = NULL, model = "ARD", ...) {
   if (length(trait) == 1) {
     refuse("trait", "two columns or more", trait)
   }
+  check_choice(model, c("ER", "SYM", "ARD", "F81"))
   fits <- list()
   # Each model starts from the simpler ones within it too, so that it is never the worse.
   add <- function(name, independent, classes, simpler = character()) {
     arguments <- list(
       phy, data, trait, model = model, rate_classes = classes, independent = independent, ...
     )
+    # Over combined states, these two would share rates between the traits.
+    if (!independent && model %in% c("ER", "F81")) {
+      arguments$model <- dependent_index(fits$independent)
+      arguments[c("ordered", "irreversible")] <- NULL
+    }
     fit <- without_fit_warnings(do.call(fit_markov, arguments), quiet = length(fits) > 0)
     for (other in fits[simpler]) {
       if (other$loglik > fit$loglik) {
@@ -53,6 +61,17 @@ test_correlation <- function(phy, data, trait = NULL, model = "ARD", ...) {
     p_value = c(plain = p_value(1, 2), hidden = p_value(3, 4))
   )
   new_result(fields, "correlation_test")
+}
+
+# A copy of each rate of an `independent` fit for each state of the traits that do not change.
+dependent_index <- function(independent) {
+  index <- independent$index
+  unchanged <- lapply(unname(independent$traits), function(states) {
+    code <- match(states, unique(states))
+    outer(code, code, "==") * code
+  })
+  keys <- do.call(paste, c(list(index), unchanged))
+  number_rates((index > 0) * match(keys, unique(keys)))
 }
 
 # The parameters of `fit` that give the same process as `simpler`.

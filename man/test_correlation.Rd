@@ -19,9 +19,8 @@ for each tip and a column for each state.}
 
 \item{trait}{Two or more columns of \code{data}. By default, all.}
 
-\item{model}{\code{"ER"} (one rate), \code{"SYM"} (one for each pair of states), \code{"ARD"} (one for each
-change), \code{"F81"} (one for each state changed to), or an index matrix. In that, rows are the
-states changed from, equal numbers share a rate, and 0 or \code{NA} forbids a change.}
+\item{model}{The model of each trait: \code{"ER"}, \code{"SYM"}, \code{"ARD"} or \code{"F81"}. In the dependent models,
+a trait has its own copy of it for each state of the others.}
 
 \item{...}{Passed to \code{\link[=fit_markov]{fit_markov()}}.}
 

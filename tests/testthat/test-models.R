@@ -145,3 +145,24 @@ test_that("the test of correlation tells a cause from a marker", {
   expect_output(print(cause), "hidden independent")
   expect_lt(test_correlation(outbreak$phy, outbreak$data, c("phenotype", "marker_2"))$weight, 0.5)
 })
+
+test_that("under every model, the dependent fit has the independent one within it", {
+  outbreak <- example_outbreak()
+  test <- function(...) {
+    test_correlation(outbreak$phy, outbreak$data, c("phenotype", "compensator"), ..., n_starts = 1)
+  }
+  n_rates <- function(x) unname(vapply(x$fits, function(fit) length(coef(fit)), 0))
+  symmetric <- test("SYM")
+  equal <- test("ER")
+  expect_equal(n_rates(equal), c(2, 4, 6, 10))
+  # For a binary trait ER is SYM, and F81 is ARD.
+  expect_equal(equal$p_value[["plain"]], symmetric$p_value[["plain"]], tolerance = 1e-4)
+  expect_equal(test("F81")$p_value[["plain"]], test("ARD")$p_value[["plain"]], tolerance = 1e-4)
+
+  outbreak$data$three <- as.integer(factor(outbreak$data$phenotype)) + outbreak$data$porin
+  ordered <- test_correlation(
+    outbreak$phy, outbreak$data, c("three", "marker_2"), "ER", ordered = TRUE, n_starts = 1
+  )
+  expect_equal(n_rates(ordered)[1:2], c(2, 2 + 3))
+  expect_equal(ordered$fits$dependent$index > 0, ordered$fits$independent$index > 0)
+})
