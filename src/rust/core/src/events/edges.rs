@@ -140,24 +140,42 @@ pub fn edge_probabilities(
     Ok(table)
 }
 
-/// The expected number of edges from each group to each, by the group that they go to.
-pub fn expected_transitions(posterior: &Posterior, view: &View) -> Result<Vec<f64>> {
-    view.check(&posterior.evidence)?;
-    let (n_nodes, marginals) = (posterior.tree().n_nodes(), posterior.marginals()?);
+/// The `n_sums` totals that `add` gathers from all edges. Each thread has a `scratch` of its own.
+pub fn sum_over_edges<S>(
+    posterior: &Posterior,
+    n_sums: usize,
+    scratch: impl Fn() -> S + Sync,
+    add: impl Fn(&mut S, Node, &mut [f64]) + Sync,
+) -> Result<Vec<f64>> {
+    let n_nodes = posterior.tree().n_nodes();
     let stretch = n_nodes.div_ceil(16).max(BATCH);
     let sum_from = |first: usize| {
-        let mut law = EdgeLaw::new(posterior, view, &marginals);
-        let mut sums = vec![0.0; view.n_groups.pow(2)];
+        let (mut scratch, mut sums) = (scratch(), vec![0.0; n_sums]);
         for edge in Node::range(first..n_nodes.min(first + stretch)) {
             posterior.job().check()?;
-            if law.load(edge) {
-                let columns = sums.chunks_exact_mut(view.n_groups).enumerate();
-                columns.for_each(|(to, column)| law.add_column(to, column));
-            }
+            add(&mut scratch, edge, &mut sums);
         }
         Ok(sums)
     };
     let parts: Vec<_> =
         (1..n_nodes).into_par_iter().step_by(stretch).map(sum_from).collect::<Result<_>>()?;
-    Ok((0..view.n_groups.pow(2)).map(|cell| parts.iter().map(|sums| sums[cell]).sum()).collect())
+    Ok((0..n_sums).map(|cell| parts.iter().map(|sums| sums[cell]).sum()).collect())
+}
+
+/// The expected number of edges from each group to each, by the group that they go to.
+pub fn expected_transitions(posterior: &Posterior, view: &View) -> Result<Vec<f64>> {
+    view.check(&posterior.evidence)?;
+    let marginals = posterior.marginals()?;
+    let add = |law: &mut EdgeLaw, edge: Node, sums: &mut [f64]| {
+        if law.load(edge) {
+            let columns = sums.chunks_exact_mut(view.n_groups).enumerate();
+            columns.for_each(|(to, column)| law.add_column(to, column));
+        }
+    };
+    sum_over_edges(
+        posterior,
+        view.n_groups.pow(2),
+        || EdgeLaw::new(posterior, view, &marginals),
+        add,
+    )
 }

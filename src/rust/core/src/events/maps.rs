@@ -7,7 +7,7 @@
 use super::View;
 use crate::Result;
 use crate::histories::Chain;
-use crate::model::{Posterior, Process, Reader, State, dot, greatest};
+use crate::model::{Posterior, Reader, State, dot, greatest};
 use crate::random::{Rng, Seed, draw_index};
 use crate::tree::{Node, Tree};
 use rand::RngExt;
@@ -171,17 +171,4 @@ impl<'a> Mapper<'a> {
             map.stretches.push((edge, State::at(state), length - since));
         }
     }
-}
-
-/// By row: the expected number of each change given the data, and on the diagonal the expected time
-/// in each state. Both follow from the derivatives of the log-likelihood by Q.
-pub fn expected_changes(posterior: &Posterior) -> Result<Vec<f64>> {
-    let (own, k) = (posterior.process, posterior.n_states());
-    let process = Process::with_form(own.layout, own.q.clone(), k, false, own.job)?;
-    let gradient = Posterior::new(&process, posterior.evidence.borrowed(), posterior.prior)?
-        .rate_gradient()?;
-    let expected = |(cell, slope): (usize, f64)| {
-        (if cell / k == cell % k { slope } else { own.q[cell] * slope }).max(0.0)
-    };
-    Ok(gradient.into_iter().enumerate().map(expected).collect())
 }

@@ -3,6 +3,7 @@
 mod clusters;
 mod count_law;
 mod edges;
+mod expected;
 mod maps;
 mod overlap;
 mod pairs;
@@ -16,7 +17,8 @@ mod view;
 pub use clusters::{Call, Classifier, ClusterCounts, Rules, TipCall, call_tips};
 pub use count_law::{Event, count_law};
 pub use edges::{edge_probabilities, expected_transitions};
-pub use maps::{Map, Mapper, expected_changes};
+pub use expected::expected_changes;
+pub use maps::{Map, Mapper};
 pub use pairs::{Changes, PairKind, PairTally, any_gains, tally_pairs};
 pub use polynomial::CountLaw;
 pub use screen::{Cell, Outcome, Screen, Screened};

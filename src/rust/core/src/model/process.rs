@@ -80,6 +80,12 @@ impl<'a> Process<'a> {
         Ok(Self { layout, job, n_states: k, q, transitions })
     }
 
+    /// The rate at which a process in closed form forgets its state.
+    pub fn closed_rate(&self) -> Option<f64> {
+        let Transitions::Closed(kernel) = &self.transitions else { return None };
+        Some(kernel.total_rate)
+    }
+
     /// See [`Pass::up`]. Returns the natural log of the root's scale.
     pub fn up(&self, evidence: &Evidence, combine: Combine, table: &mut Vec<f64>) -> Result<f64> {
         table.resize(self.layout.tree.n_inner() * self.n_states, 0.0);
