@@ -50,9 +50,8 @@ check_inner_nodes <- function(phy, nodes, name = "nodes") {
 as.data.frame.histories <- function(x, row.names = NULL, optional = FALSE, nodes = NULL, ...) {
   nodes <- check_inner_nodes(check_histories(x)$fit$phy, nodes)
   check_memory(32 * length(x) * length(nodes), "The table of histories and nodes")
-  times <- rep(length(nodes), length(x))
-  new_table(list(
-    history = rep.int(seq_along(x$weight), times), node = rep.int(nodes, length(x)),
-    state = x$states[node_states(x, "long", nodes)], weight = rep.int(x$weight, times)
-  ))
+  columns <- call_rust(rs_long_columns, nodes = nodes, weight = x$weight)
+  # Text comes last, since each garbage collection would go through all of it.
+  state <- x$states[node_states(x, "long", nodes)]
+  new_table(c(columns[c("history", "node")], list(state = state), columns["weight"]))
 }

@@ -119,8 +119,28 @@ fn rs_tip_states(input: Robj) -> Robj {
     })
 }
 
+/// The columns of a table with a row for each history and node, but for its states.
+#[extendr]
+fn rs_long_columns(input: Robj) -> Robj {
+    respond(input, |input, _| {
+        let (nodes, weights) = (input.integers("nodes")?, input.numbers("weight")?);
+        let (length, width) = (nodes.len() * weights.len(), nodes.len().max(1));
+        let history = filled(length, |out: &mut [i32]| {
+            out.chunks_mut(width).zip(1..).for_each(|(rows, number)| rows.fill(number))
+        });
+        let node = filled(length, |out| {
+            out.chunks_mut(width).for_each(|rows| rows.copy_from_slice(nodes))
+        });
+        let weight = filled(length, |out| {
+            out.chunks_mut(width).zip(weights).for_each(|(rows, &weight)| rows.fill(weight))
+        });
+        Ok(list!(history = history.0, node = node.0, weight = weight.0))
+    })
+}
+
 extendr_module! {
     mod state_tables;
     fn rs_node_states;
     fn rs_tip_states;
+    fn rs_long_columns;
 }

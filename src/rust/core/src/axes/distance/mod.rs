@@ -102,6 +102,18 @@ impl<'a> Distances<'a> {
 
     fn map_rows<T: Send>(&self, summarise: impl Fn(usize, &[f64]) -> T + Sync) -> Result<Vec<T>> {
         let n = self.n_histories();
+        // By decays a pair costs far more than keeping it, so each is computed once.
+        if matches!(self.tables, Tables::Decays(_)) {
+            self.job.reserve(4.0 * (n * n) as f64, "The distances")?;
+            let mut pairs = vec![0.0; n * (n - 1) / 2];
+            self.all_pairs(&mut pairs)?;
+            let between = |a: usize, b: usize| match (a.min(b), a.max(b)) {
+                (a, b) if a == b => 0.0,
+                (a, b) => pairs[a * n - a * (a + 1) / 2 + b - a - 1],
+            };
+            let row = |own| (0..n).map(|other| between(own, other)).collect::<Vec<_>>();
+            return Ok((0..n).map(|own| summarise(own, &row(own))).collect());
+        }
         self.job.begin(n);
         let one = |row: &mut Vec<f64>, history| {
             self.row(history, 0, row).map(|()| summarise(history, row))
