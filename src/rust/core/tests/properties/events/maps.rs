@@ -70,7 +70,8 @@ fn naive_changes(case: &Case, naive: &Naive) -> Vec<f64> {
             };
             for (cell, sum) in table.iter_mut().enumerate() {
                 let (i, j) = (cell / k, cell % k);
-                let weight = |n: usize| if n % STEPS == 0 { 1.0 } else { [2.0, 4.0][n % 2] };
+                let weight =
+                    |n: usize| if n.is_multiple_of(STEPS) { 1.0 } else { [2.0, 4.0][n % 2] };
                 let at = |n: usize| weight(n) * along[n][a * k + i] * along[STEPS - n][j * k + b];
                 let rate = if i == j { 1.0 } else { case.q[cell] };
                 *sum += ends / row[b] * rate * (0..=STEPS).map(at).sum::<f64>() * step / 3.0;
