@@ -6,8 +6,8 @@
 #'
 #' @inheritParams fit_markov
 #' @param trait Two or more columns of `data`. By default, all.
-#' @param model The model of each trait: `"ER"`, `"SYM"`, `"ARD"` or `"F81"`. In the dependent models,
-#'   a trait has its own copy of it for each state of the others.
+#' @param model The model of each trait: `"ER"`, `"SYM"`, `"ARD"` or `"F81"`. In the dependent
+#'   models, a trait has its own copy of it for each state of the others.
 #' @param ... Passed to [fit_markov()].
 #' @param x The result.
 #' @return A `correlation_test`: the four `fits`, their `table` from [compare_models()], the Akaike

@@ -19,8 +19,8 @@ for each tip and a column for each state.}
 
 \item{trait}{Two or more columns of \code{data}. By default, all.}
 
-\item{model}{The model of each trait: \code{"ER"}, \code{"SYM"}, \code{"ARD"} or \code{"F81"}. In the dependent models,
-a trait has its own copy of it for each state of the others.}
+\item{model}{The model of each trait: \code{"ER"}, \code{"SYM"}, \code{"ARD"} or \code{"F81"}. In the dependent
+models, a trait has its own copy of it for each state of the others.}
 
 \item{...}{Passed to \code{\link[=fit_markov]{fit_markov()}}.}
 
