@@ -90,17 +90,28 @@ split_table <- function(data, tip_labels, name = "data") {
   list(names = names(data), columns = list(trait = data))
 }
 
+# Whether the row names match more tips than the `first` column. Any table that was sorted or subset
+# has row names, so the costly loose match is only for where exact ones leave doubt.
+rows_name_tips <- function(row_names, first, tip_labels) {
+  in_first <- sum(tip_labels %in% first)
+  if (in_first == length(tip_labels)) {
+    return(FALSE)
+  }
+  in_rows <- sum(tip_labels %in% row_names)
+  if (in_rows > length(unique(first)) || identical(row_names, tip_labels)) {
+    return(TRUE)
+  }
+  if (in_first > max(in_rows, length(tip_labels) / 2)) {
+    return(FALSE)
+  }
+  tips <- loose_name(tip_labels)
+  sum(loose_name(unique(row_names)) %in% tips) > sum(loose_name(unique(first)) %in% tips)
+}
+
 split_columns <- function(columns, row_names, tip_labels, name) {
   first <- if (length(columns) > 1) as_text(columns[[1]])
-  if (!is.null(row_names)) {
-    n_matched <- function(x) sum(loose_name(unique(x)) %in% loose_name(tip_labels))
-    if (
-      is.null(first) ||
-        identical(row_names, tip_labels) && !identical(first, tip_labels) ||
-        n_matched(row_names) > n_matched(first)
-    ) {
-      return(list(names = row_names, columns = columns))
-    }
+  if (!is.null(row_names) && (is.null(first) || rows_name_tips(row_names, first, tip_labels))) {
+    return(list(names = row_names, columns = columns))
   }
   if (is.null(first)) {
     abort(

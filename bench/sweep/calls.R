@@ -2,7 +2,7 @@
 
 sweep_calls <- alist(
   fit = fit_markov(phy, data, states = states, ordered = ordered),
-  other = fit_markov(phy, data, states = states, model = "F81"),
+  other = fit_markov(phy, data, states = states, model = "F81"), fit_markov(phy, shuffled),
   fit_corhmm(phy, data, 1, model = "ER"), compare_models(fit, other), anova(fit, other), aicc(fit),
   confint(fit), vcov(fit), plot_rates(fit), simulate(fit), marginal_states(fit),
   marginal_states(view_states(fit)), claim_probability(fit, claim), best = best_history(fit),

@@ -53,7 +53,7 @@ sweep_scene <- function(setting, n) {
     ordered = setting$ordered, genotypes = genotypes,
     claim = stats::setNames("1", as.integer(n + 1)),
     sample = structure(c(list(phy), replicate(3, shaken(phy), FALSE)), class = "multiPhylo"),
-    table_file = tempfile(), tree_file = tempfile()
+    shuffled = data[sample(n, n - 1), ], table_file = tempfile(), tree_file = tempfile()
   )
   utils::write.csv(data, scene$table_file, row.names = FALSE)
   # corHMM's distance takes the hops between all nodes, which only small trees can afford.

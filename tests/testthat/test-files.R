@@ -64,6 +64,20 @@ test_that("every kind of table in R gives the file's result", {
   }
 })
 
+test_that("tip names come from the first column or the row names, whichever has more", {
+  phy <- ape::read.tree(text = "((1:1,2:1):1,((3:1,4:1):1,5:1):1);")
+  tips <- function(data, ...) suppressWarnings(fit_markov(phy, data, ...))$evidence
+  named <- c("1" = "1", "2" = "1", "3" = "2", "4" = "2", "5" = "2")
+  # A sorted table's row names are its old row numbers, which are tip names here too.
+  sorted <- data.frame(tip = c(5, 3, 1, 4, 2), state = c(2, 2, 1, 2, 1))[c(3, 5, 2, 4, 1), ]
+  expect_equal(tips(sorted), tips(named))
+  expect_equal(tips(sorted[-1, ]), tips(named[-1]))
+  by_row <- data.frame(state = named, other = 0)[5:1, ]
+  expect_equal(tips(by_row, "state"), tips(named))
+  rownames(by_row) <- sQuote(5:1, FALSE)
+  expect_equal(tips(by_row, "state"), tips(named))
+})
+
 test_that("a file of genotypes may have a title, decimals and an empty column", {
   outbreak <- example_outbreak()
   genotypes <- outbreak$data[c("isolate", "porin", "plasmid")]
