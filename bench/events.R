@@ -51,6 +51,8 @@ planted_cause <- function(phy, truth, n_shared) {
 }
 
 model <- quietly(fit_markov(phy, phenotype, root = c(1, 0)))
+# A timing repeats as often as it has time for, so what follows one needs a seed of its own.
+set.seed(2)
 genotypes <- independent_traits(phy, 10000)
 truth <- simulate(model)
 genotypes[, 1] <- planted_cause(phy, truth, 12)
@@ -72,6 +74,7 @@ report(
 )
 
 cat("\nCalled at 5%, of 200 phenotypes × 100 independent genotypes, and of planted causes\n")
+set.seed(3)
 calls <- replicate(200, {
   truth <- simulate(model)
   causes <- vapply(c(2, 3, 5), planted_cause, numeric(Ntip(phy)), phy = phy, truth = truth)
