@@ -27,7 +27,7 @@ test_correlation <- function(phy, data, trait = NULL, model = "ARD", ...) {
   if (length(trait) == 1) {
     refuse("trait", "two columns or more", trait)
   }
-  check_choice(model, c("ER", "SYM", "ARD", "F81"))
+  check_choice(model, named_models)
   fits <- list()
   # Each model starts from the simpler ones within it too, so that it is never the worse.
   add <- function(name, independent, classes, simpler = character()) {
@@ -36,7 +36,7 @@ test_correlation <- function(phy, data, trait = NULL, model = "ARD", ...) {
     )
     # Over combined states, these two would share rates between the traits.
     if (!independent && model %in% c("ER", "F81")) {
-      arguments$model <- dependent_index(fits$independent)
+      arguments$model <- dependent_index(fits$independent$index, fits$independent$traits)
       arguments[c("ordered", "irreversible")] <- NULL
     }
     fit <- without_fit_warnings(do.call(fit_markov, arguments), quiet = length(fits) > 0)
@@ -61,17 +61,6 @@ test_correlation <- function(phy, data, trait = NULL, model = "ARD", ...) {
     p_value = c(plain = p_value(1, 2), hidden = p_value(3, 4))
   )
   new_result(fields, "correlation_test")
-}
-
-# A copy of each rate of an `independent` fit for each state of the traits that do not change.
-dependent_index <- function(independent) {
-  index <- independent$index
-  unchanged <- lapply(unname(independent$traits), function(states) {
-    code <- match(states, unique(states))
-    outer(code, code, "==") * code
-  })
-  keys <- do.call(paste, c(list(index), unchanged))
-  number_rates((index > 0) * match(keys, unique(keys)))
 }
 
 # The parameters of `fit` that give the same process as `simpler`.

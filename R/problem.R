@@ -13,7 +13,7 @@ rate_rules <- function(
   } else if (is.matrix(model)) {
     rules[c("name", "matrix")] <- list("index matrix", check_index_matrix(model))
   } else {
-    rules$name <- check_choice(model, c("ER", "SYM", "ARD", "F81"))
+    rules$name <- check_choice(model, named_models)
   }
   if (!is.null(rules$matrix) && (ordered || irreversible || independent)) {
     abort(
@@ -55,7 +55,7 @@ new_problem <- function(phy, observed, rules, root, fixed_nodes = NULL) {
 
 model_index <- function(rules, observed, states) {
   if (is.null(rules$matrix)) {
-    codes <- lapply(observed$traits, function(x) match(x, unique(x)))
+    codes <- trait_codes(observed$traits)
     index <- observed_index(rules$name, codes, rules$ordered, rules$irreversible, rules$independent)
   } else if (nrow(rules$matrix) == length(states)) {
     return(number_rates(align_matrix(rules$matrix, states, "model")))

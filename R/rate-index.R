@@ -1,5 +1,10 @@
 # Index matrices: which rate fills each cell of Q. Rows are "from", and 0 is no change.
 
+named_models <- c("ER", "SYM", "ARD", "F81")
+
+# For each trait, the number of its state within each combined state.
+trait_codes <- function(traits) lapply(unname(traits), function(x) match(x, unique(x)))
+
 # Numbers the distinct positive keys from 1, in increasing order.
 number_rates <- function(keys) {
   keys[is.na(keys)] <- 0
@@ -38,6 +43,13 @@ observed_index <- function(
     F81 = to
   )
   number_rates(matrix(allowed * (keys + independent * changed * (k + 1)^2), k))
+}
+
+# A copy of each rate of an independent `index` for each state of the traits that do not change.
+dependent_index <- function(index, traits) {
+  unchanged <- lapply(trait_codes(traits), function(code) outer(code, code, "==") * code)
+  keys <- do.call(paste, c(list(index), unchanged))
+  number_rates((index > 0) * match(keys, unique(keys)))
 }
 
 # Each class has its own copy of the rates; then come those between classes, the same in every
